@@ -1,0 +1,1 @@
+"""scikit-learn front ends: frames in, a model out."""

@@ -1,0 +1,84 @@
+"""What every estimator does once it holds a model."""
+
+import os
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from fewbits.arrays import Array, Floats
+from fewbits.model import Frame, Model
+
+
+class ModelEstimator(BaseEstimator):
+    """An estimator whose fitted state is `model_`."""
+
+    model_: Model
+
+    def _keep(self, model: Model) -> None:
+        self.model_ = model
+        self.classes_ = model.labels
+        self.bits_ = model.bits
+        self.n_features_in_ = len(model.columns)
+        vars(self).pop("feature_names_in_", None)
+        if model.named:
+            self.feature_names_in_ = np.array(model.columns, dtype=object)
+
+    def _model(self) -> Model:
+        if "model_" not in vars(self):
+            check_is_fitted(self, "model_")
+        return self.model_
+
+    def _frame(self, X: Any) -> Frame:
+        model, frame = self._model(), Frame(X)
+        if not frame.named and len(frame.names) != self.n_features_in_:
+            raise ValueError(
+                f"X has {len(frame.names)} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input"
+            )
+        return model.frame(frame)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The name of each column of `transform`, which is that of its sensor."""
+        model = self._model()
+        names = [sensor.name for sensor in model.sensors]
+        if input_features is not None:
+            if len(input_features) != len(model.columns):
+                raise ValueError(f"input_features should have length equal to {len(model.columns)}")
+            if model.named and tuple(input_features) != model.columns:
+                raise ValueError("input_features is not equal to feature_names_in_")
+            given = dict(zip(model.columns, input_features, strict=True))
+            names = [given.get(name, name) for name in names]
+        return np.array(names, dtype=object)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as one JSON file that `fewbits.load` opens."""
+        self._model().save(path)
+
+    def __str__(self) -> str:
+        return repr(self.model_) if hasattr(self, "model_") else repr(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.target_tags.required = True
+        if tags.transformer_tags is not None:
+            tags.transformer_tags.preserves_dtype = []
+        return tags
+
+
+class ModelClassifier(ModelEstimator):
+    """An estimator whose model decides."""
+
+    def predict(self, X: Any) -> Array:
+        """The class decided for each row."""
+        return self._model().predict(self._frame(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Each class's probability; the likeliest class is the one that `predict` gives."""
+        return self._model().predict_proba(self._frame(X))
+
+    def decision_function(self, X: Any) -> Floats:
+        """The discriminant γ, positive for the second class; with more classes, a score each."""
+        return self._model().decision_function(self._frame(X))

@@ -1,0 +1,159 @@
+"""Check what `fit` was given and put it in one form."""
+
+import math
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+import numpy as np
+from sklearn.exceptions import DataConversionWarning
+
+from fewbits.arrays import Array, Floats, Ints
+from fewbits.model import Categories, Frame, Value
+from fewbits.model.limits import MAX_CLASSES
+
+ClassWeight: TypeAlias = str | Mapping[Any, float] | None
+
+
+@dataclass(frozen=True)
+class Training:
+    """Checked training data. Rows of zero weight are gone, as if they had never been given."""
+
+    frame: Frame
+    classes: tuple[Value, ...]
+    labels: Ints  # each row's index in `classes`
+    weights: Floats | None  # the sample weights; None if all are one
+    class_weights: Floats  # a further factor for each class
+    target: str | None
+    kept: Ints | None  # which of the frame's rows remain; None if all do
+
+    def column(self, name: str, *, categorical: bool = False) -> Array | Categories:
+        """The remaining rows of a column: float32 or float64 numbers, or categories."""
+        column = self.frame.categories(name) if categorical else self.frame.column(name)
+        if self.kept is None:
+            return column
+        if isinstance(column, Categories):
+            return Categories(column.values, column.indices[self.kept])
+        return column[self.kept]
+
+    def column_name(self, key: object, parameter: str) -> str:
+        """The column that a user means by a name or a position."""
+        names = self.frame.names
+        if str(key) in names:
+            return str(key)
+        if isinstance(key, Integral) and 0 <= int(key) < len(names):
+            return names[int(key)]
+        raise ValueError(f"{parameter} names the column {key!r}, which the data does not have")
+
+
+def check_training(X: Any, y: Any, sample_weight: Any, class_weight: ClassWeight) -> Training:
+    frame = Frame(X)
+    if not frame.rows:
+        raise ValueError(f"X has no rows: found 0 sample(s) (shape=(0, {len(frame.names)}))")
+    if not frame.names:
+        raise ValueError(
+            f"X has no columns: 0 feature(s) (shape=({frame.rows}, 0)) "
+            "while a minimum of 1 is required."
+        )
+    name = getattr(y, "name", None)
+    target = name if isinstance(name, str) and name else None
+    values, labels = _labels(y, frame.rows, target)
+    weights = _weights(sample_weight, frame.rows)
+    kept = None
+    if weights is not None and not weights.all():
+        kept = np.flatnonzero(weights)
+        labels, weights = labels[kept], weights[kept]
+    totals = np.bincount(labels, weights, len(values))
+    order = sorted(np.flatnonzero(totals), key=lambda i: (isinstance(values[i], str), values[i]))
+    classes = tuple(values[i] for i in order)
+    if len(classes) == 1:
+        raise ValueError(f"{_describe(target)} has only one class, {classes[0]!r}: two are needed")
+    position = np.zeros(len(values), dtype=np.uint8)
+    position[order] = range(len(order))
+    factors = class_factors(class_weight, classes, totals[order])
+    return Training(frame, classes, position[labels], weights, factors, target, kept)
+
+
+def class_factors(class_weight: ClassWeight, classes: tuple[Value, ...], totals: Floats) -> Floats:
+    """The factor on each class's weights, given the weight that each class holds."""
+    if class_weight is None:
+        return np.ones(len(classes))
+    if isinstance(class_weight, str) and class_weight == "balanced":
+        return np.asarray(totals.sum() / (len(classes) * totals))
+    if not isinstance(class_weight, Mapping):
+        raise ValueError(f'class_weight must be None, "balanced" or a dict, not {class_weight!r}')
+    unknown = [label for label in class_weight if label not in classes]
+    if unknown and any(label not in class_weight for label in classes):
+        raise ValueError(f"class_weight names {unknown[0]!r}, but the classes are {list(classes)}")
+    factors = [class_weight.get(label, 1.0) for label in classes]
+    if not all(isinstance(factor, Real) and 0 < float(factor) < math.inf for factor in factors):
+        raise ValueError(f"class_weight must hold positive, finite numbers, not {factors}")
+    return np.array(factors, dtype=np.float64)
+
+
+def whole_number(parameter: str, value: object, least: int, most: float = math.inf) -> int:
+    """Check one integer parameter."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        span = f"of at least {least}" if math.isinf(most) else f"from {least} to {most}"
+        raise ValueError(f"{parameter} must be a whole number {span}, not {value!r}")
+    return int(value)
+
+
+def _describe(target: str | None) -> str:
+    return "the target y" if target is None else f"the target {target!r}"
+
+
+def _labels(y: Any, rows: int, target: str | None) -> Categories:
+    if y is None:
+        raise ValueError("fit requires y to be passed, but the target y is None")
+    array = np.asarray(y)
+    if array.dtype.kind == "U" and isinstance(y, list | tuple):
+        array = np.asarray(y, dtype=object)  # or a NaN among text would become the class "nan"
+    if array.ndim == 2 and array.shape[1] == 1:
+        message = "A column-vector y was passed when a 1d array was expected; it was flattened"
+        warnings.warn(message, DataConversionWarning, stacklevel=4)
+        array = array[:, 0]
+    if array.shape != (rows,):
+        raise ValueError(f"X has {rows} rows, so y needs {rows} labels, not shape {array.shape}")
+    if array.dtype.kind in "biu" and array.min() >= 0 and array.max() < MAX_CLASSES:
+        small = np.arange(int(array.max()) + 1).astype(array.dtype)
+        return Categories(small.tolist(), array.astype(np.uint8))
+    values, indices = Frame(array[:, None]).match([target or "y"]).categories(target or "y")
+    if indices.min() < 0:
+        row = int(indices.argmin())
+        raise ValueError(f"{_describe(target)} is missing (NaN or None) at row {row}")
+    if math.inf in values or -math.inf in values:
+        raise ValueError(f"{_describe(target)} holds infinity")
+    fractional = any(isinstance(value, float) and not value.is_integer() for value in values)
+    if len(values) > MAX_CLASSES or (fractional and len(values) > 2):
+        raise ValueError(
+            f"Unknown label type: {_describe(target)} looks continuous, with {len(values):,} "
+            f"distinct values; at most {MAX_CLASSES} classes are supported"
+        )
+    return Categories(values, indices)
+
+
+def _weights(sample_weight: Any, rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    try:
+        weights = np.array(sample_weight, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"sample_weight must hold numbers: {error}") from None
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight needs shape ({rows},), one a row, not {weights.shape}")
+    invalid = ~np.isfinite(weights) | (weights < 0)
+    if invalid.any():
+        row = int(invalid.argmax())
+        raise ValueError(
+            f"sample_weight must be finite and not negative, but row {row} has {weights[row]}"
+        )
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row: some weight must be non-zero")
+    return None if (weights == 1).all() else weights

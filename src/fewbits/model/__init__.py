@@ -1,0 +1,38 @@
+"""The fitted result: quantizers, a fusion rule and their file. It predicts and never fits."""
+
+from fewbits.model.calibration import Calibration
+from fewbits.model.frames import Categories, Frame, Value
+from fewbits.model.fusion import LOST, Axis, Fusion, Table
+from fewbits.model.model import Model, Sensor, load
+from fewbits.model.points import Points
+from fewbits.model.quantizers import (
+    CategoricalQuantizer,
+    ColumnQuantizer,
+    GroupQuantizer,
+    NumericQuantizer,
+    Quantizer,
+    bits_for,
+    cut_between,
+)
+
+__all__ = [
+    "LOST",
+    "Axis",
+    "Calibration",
+    "CategoricalQuantizer",
+    "Categories",
+    "ColumnQuantizer",
+    "Frame",
+    "Fusion",
+    "GroupQuantizer",
+    "Model",
+    "NumericQuantizer",
+    "Points",
+    "Quantizer",
+    "Sensor",
+    "Table",
+    "Value",
+    "bits_for",
+    "cut_between",
+    "load",
+]

@@ -1,0 +1,242 @@
+"""One view of NumPy, pandas, Polars and Arrow input: named columns of numbers or categories."""
+
+import math
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from fewbits.arrays import Array, Ints
+
+Value: TypeAlias = str | bool | int | float
+
+
+class Categories(NamedTuple):
+    """A column as its distinct values and each row's index among them; -1 is missing."""
+
+    values: list[Value]
+    indices: Ints
+
+
+class Frame:
+    """Columns of an array or a data frame, converted one at a time and never changed.
+
+    An array's columns are called `x0`, `x1` and so on, and `named` is false.
+    """
+
+    def __init__(self, data: Any) -> None:
+        self._array: Array | None = None
+        self._native: Any = None
+        if not isinstance(data, np.ndarray | list | tuple):
+            self._native = _as_data_frame(data)
+        self.named = self._native is not None
+        if self.named:
+            self._keys = list(self._native.columns)
+            self.names = tuple(map(str, self._keys))
+            self.rows = len(self._native)
+        else:
+            self._array = _as_matrix(data)
+            self.names = tuple(f"x{j}" for j in range(self._array.shape[1]))
+            self.rows = len(self._array)
+        self._positions = {name: j for j, name in enumerate(self.names)}
+        if len(self._positions) < len(self.names):
+            raise ValueError(f"column {Counter(self.names).most_common(1)[0][0]!r} appears twice")
+
+    def match(self, names: Sequence[str], *, by_name: bool = True) -> "Frame":
+        """Find a model's columns here: by name where both sides have names, else by position."""
+        absent = [name for name in names if name not in self._positions]
+        if self.named and not absent:
+            return self
+        if self.named and by_name:
+            raise ValueError(f"the data has no column {', '.join(map(repr, absent))}")
+        if len(names) != len(self.names):
+            raise ValueError(
+                f"X has {len(self.names)} features, but the model is expecting {len(names)} "
+                "features as input"
+            )
+        self._positions = {name: j for j, name in enumerate(names)}
+        return self
+
+    def column(self, name: str) -> Array | Categories:
+        """The column as its type suggests; numbers are floats, with NaN for missing."""
+        column = self._read(name)
+        if isinstance(column, Categories):
+            return column
+        if column.dtype.kind in "OUS":
+            found = _categories_of_objects(name, column)
+            if any(isinstance(value, str) for value in found.values):
+                return found
+            _refuse_merging(name, np.array(found.values, dtype=object))
+            return _numbers_of_categories(name, found)
+        if column.dtype.kind in "iu" and column.dtype.itemsize == 8 and len(column):
+            largest = max(int(column.max()), -int(column.min()))
+            if largest > 2**53:
+                _refuse_merging(name, np.unique(column))
+        return _floats(column)
+
+    def numbers(self, name: str) -> Array:
+        """The column as numbers of any NumPy type; text is refused."""
+        column = self._read(name)
+        if not isinstance(column, Categories):
+            if column.dtype.kind not in "OUS":
+                return column
+            column = _categories_of_objects(name, column)
+        return _numbers_of_categories(name, column)
+
+    def categories(self, name: str) -> Categories:
+        """The column as categories, whatever its type."""
+        column = self._read(name)
+        if isinstance(column, Categories):
+            return column
+        if column.dtype.kind in "OUS":
+            return _categories_of_objects(name, column)
+        return _tidied(name, *np.unique(column, return_inverse=True))
+
+    def _read(self, name: str) -> Array | Categories:
+        position = self._positions[name]
+        if self._array is not None:
+            column: Array | Categories = self._array[:, position]
+        elif hasattr(self._native, "iloc"):
+            column = _read_pandas(name, self._native[self._keys[position]])
+        else:
+            column = _read_narwhals(name, self._native.get_column(self._keys[position]))
+        if not isinstance(column, Categories) and column.dtype.kind not in "biufOUS":
+            raise _unusable(name, column.dtype)
+        return column
+
+
+def _as_data_frame(data: Any) -> Any:
+    # pandas is read directly, because Narwhals has no type for its mixed object columns.
+    if hasattr(data, "iloc") and hasattr(data, "to_numpy"):
+        return data.to_frame() if data.ndim == 1 else data
+    import narwhals as nw
+
+    frame = nw.from_native(data, allow_series=True, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError("X is a lazy frame: collect it first")
+    if isinstance(frame, nw.Series):
+        return frame.to_frame()
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
+def _as_matrix(data: Any) -> Array:
+    if hasattr(data, "toarray"):
+        raise TypeError("sparse input is not supported: pass X.toarray()")
+    if np.ma.isMaskedArray(data):
+        data = np.where(data.mask, np.nan if data.dtype.kind in "biuf" else None, data.data)
+    matrix = np.asarray(data)
+    if matrix.dtype.kind in "US" and not isinstance(data, np.ndarray):
+        matrix = np.asarray(data, dtype=object)  # keeps the numbers beside the text as numbers
+    if matrix.dtype.kind == "c":
+        raise ValueError("Complex data not supported")
+    if matrix.ndim != 2:
+        raise ValueError(
+            f"X must have rows and columns, but its shape is {matrix.shape}. Reshape your data "
+            "with X.reshape(-1, 1) for one column, or X.reshape(1, -1) for one row"
+        )
+    return matrix
+
+
+def _read_pandas(name: str, series: Any) -> Array | Categories:
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype):
+        return np.asarray(series.to_numpy())
+    if dtype.kind in "iu" and not series.hasnans:
+        return np.asarray(series.to_numpy(dtype=dtype.numpy_dtype))
+    if dtype.kind in "iu" and (series.abs() > 2**53).any():
+        return np.asarray(series.to_numpy(dtype=object))
+    if dtype.kind in "biuf":
+        return np.asarray(series.to_numpy(dtype=np.float64, na_value=np.nan))
+    if "decimal" in dtype.name:
+        return np.asarray(series.to_numpy(dtype=object))
+    indices, values = series.factorize()
+    return _tidied(name, values, indices)
+
+
+def _read_narwhals(name: str, series: Any) -> Array | Categories:
+    import narwhals as nw
+
+    dtype = series.dtype
+    if dtype in (nw.String, nw.Categorical, nw.Enum):
+        series = series.cast(nw.String)
+        values = series.drop_nulls().unique().to_list()
+        if not values:
+            return Categories([], np.full(len(series), -1))
+        indices = series.replace_strict(
+            values, range(len(values)), default=-1, return_dtype=nw.Int32
+        )
+        return Categories(values, indices.fill_null(-1).to_numpy())
+    if dtype.is_temporal() or dtype.is_nested():
+        raise _unusable(name, dtype)
+    has_nulls = series.null_count() > 0
+    if dtype.is_integer() and has_nulls and (series.abs() > 2**53).any():
+        return np.array(series.to_list(), dtype=object)
+    if dtype == nw.Boolean and has_nulls:
+        series = series.cast(nw.Float64)
+    return np.asarray(series.to_numpy())
+
+
+def _categories_of_objects(name: str, column: Array) -> Categories:
+    cells = column.tolist()
+    try:
+        index = {value: i for i, value in enumerate(dict.fromkeys(cells))}
+    except TypeError:
+        raise TypeError(
+            f"column {name!r}: each argument must be a string or a number, not a container"
+        ) from None
+    return _tidied(name, index, np.fromiter(map(index.__getitem__, cells), np.intp, len(cells)))
+
+
+def _tidied(name: str, distinct: Any, indices: Ints) -> Categories:
+    """Turn the values into plain Python ones, and every spelling of missing into index -1."""
+    values = distinct.tolist() if hasattr(distinct, "tolist") else distinct
+    plain = [value if type(value) is str else _plain(name, value) for value in values]
+    present = np.array([value is not None for value in plain] + [False])
+    if not present[:-1].all():
+        indices = np.where(present, np.cumsum(present) - 1, -1)[indices]
+    return Categories([value for value in plain if value is not None], indices)
+
+
+def _plain(name: str, value: Any) -> Value | None:
+    if isinstance(value, np.number | np.bool_ | np.str_):
+        value = value.item()
+    if isinstance(value, Decimal):
+        if value.is_finite() and Decimal(repr(float(value))) != value:
+            raise ValueError(f"column {name!r}: {value} has more digits than a float can hold")
+        value = float(value)
+    if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
+        return None
+    if isinstance(value, float) and math.isnan(value):
+        return None
+    if isinstance(value, str | int | float):
+        return value
+    raise _unusable(name, type(value).__name__)
+
+
+def _numbers_of_categories(name: str, column: Categories) -> Array:
+    for value in column.values:
+        if isinstance(value, str):
+            raise ValueError(f"column {name!r} should hold numbers, but holds the text {value!r}")
+    return np.array([*column.values, np.nan], dtype=np.float64)[column.indices]
+
+
+def _floats(column: Array) -> Array:
+    return column if column.dtype in (np.float32, np.float64) else column.astype(np.float64)
+
+
+def _refuse_merging(name: str, distinct: Array) -> None:
+    if len(np.unique(distinct.astype(np.float64))) < len(distinct):
+        raise ValueError(
+            f"column {name!r} holds integers beyond 2**53 that floats cannot tell apart: "
+            "subtract an offset from it, or make it text"
+        )
+
+
+def _unusable(name: str, kind: object) -> ValueError:
+    return ValueError(
+        f"column {name!r} holds {kind} values, which are neither numbers nor text: "
+        "convert it (a date to a number of days, say) or drop it"
+    )

@@ -1,0 +1,52 @@
+"""Readable descriptions of a quantizer's levels."""
+
+import math
+from itertools import pairwise
+
+from fewbits.model.frames import Value
+from fewbits.model.quantizers import CategoricalQuantizer, GroupQuantizer, Quantizer
+
+
+def number_text(value: float) -> str:
+    """The shortest text that parses back to exactly this number."""
+    return repr(float(value)).removesuffix(".0")
+
+
+def level_members(quantizer: Quantizer) -> list[list[str]]:
+    """For each level, the intervals, categories and kinds of reading that are sent as it."""
+    members: list[list[str]] = [[] for _ in range(quantizer.levels)]
+    if isinstance(quantizer, CategoricalQuantizer):
+        for category, level in quantizer.level_of.items():
+            members[level].append(_category_text(category))
+        members[quantizer.missing].append("missing")
+        members[quantizer.unseen].append("unseen")
+        return members
+    numeric = quantizer.output if isinstance(quantizer, GroupQuantizer) else quantizer
+    intervals = pairwise((-math.inf, *numeric.cuts, math.inf))
+    for (low, high), level in zip(intervals, numeric.interval_levels, strict=True):
+        opening = "(" if low == -math.inf else "["
+        members[level].append(f"{opening}{number_text(low)}, {number_text(high)})")
+    for value, level in numeric.special_levels.items():
+        members[level].append(f"= {number_text(value)}")
+    if numeric is quantizer:
+        members[numeric.missing].append("missing")
+    return members
+
+
+def level_labels(quantizer: Quantizer, most: int | None = None) -> list[str]:
+    """One label a level, naming at most `most` of its members."""
+    labels = []
+    for members in level_members(quantizer):
+        if most is not None and len(members) > most:
+            members = [*members[: most - 1], f"{len(members) - most + 1} more"]
+        labels.append(" | ".join(members) or "never sent")
+    return labels
+
+
+def _category_text(category: Value) -> str:
+    """Text is shown bare unless it could be mistaken for a number, a keyword or a list."""
+    if not isinstance(category, str):
+        return str(category)
+    keyword = category in ("missing", "unseen", "never sent", "True", "False")
+    plain = category[:1].isalpha() and category.isprintable() and "|" not in category
+    return category if plain and not keyword and category == category.strip() else repr(category)

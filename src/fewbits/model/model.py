@@ -1,0 +1,237 @@
+"""The one immutable model that prediction, the file, the exports and the report all read."""
+
+import math
+import os
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from msgspec import Struct
+
+from fewbits.arrays import Array, Floats, Ints
+from fewbits.model import storage
+from fewbits.model.calibration import Calibration
+from fewbits.model.frames import Frame, Value
+from fewbits.model.fusion import LOST, Fusion
+from fewbits.model.labels import level_labels
+from fewbits.model.limits import require
+from fewbits.model.points import Points
+from fewbits.model.quantizers import GroupQuantizer, Quantizer, bits_for
+from fewbits.threads import blocks, thread_map
+
+_BLOCK_ROWS = 2**15  # few enough that a block of a row-major array stays in cache
+
+
+class Sensor(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A named quantizer. `masses[level][class]` is the training weight that it sent, if known."""
+
+    name: str
+    quantizer: Quantizer
+    masses: tuple[tuple[float, ...], ...] = ()
+
+    def __post_init__(self) -> None:
+        require(len(self.masses) in (0, self.levels), "a sensor's masses do not fit its levels")
+        require(all(0 <= m < math.inf for row in self.masses for m in row), "a mass is invalid")
+
+    @property
+    def levels(self) -> int:
+        return self.quantizer.levels
+
+    @property
+    def bits(self) -> int:
+        return bits_for(self.levels)
+
+    @property
+    def shares(self) -> Floats:
+        """How often each level is sent; equal shares if that is not known."""
+        totals = np.array([sum(row) for row in self.masses])
+        return totals / totals.sum() if totals.any() else np.full(self.levels, 1 / self.levels)
+
+
+class Model(
+    Struct, frozen=True, dict=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True
+):
+    """Sensors that each send a code, and the fusion rule that decides from the codes.
+
+    `columns` is the order of an array's columns. A data frame is matched by name, unless the
+    model was fitted on an array (`named` is false) and the frame has other names.
+    """
+
+    kind: Literal["joint", "binner", "scorecard", "design"]
+    classes: tuple[Value, ...]
+    columns: tuple[str, ...]
+    named: bool = True
+    target: str | None = None
+    loss: str
+    sensors: tuple[Sensor, ...]
+    fusion: Fusion
+    calibration: Calibration = Calibration()
+    card: Points | None = None
+
+    def __post_init__(self) -> None:
+        levels = [sensor.levels for sensor in self.sensors]
+        read = [column for sensor in self.sensors for column in sensor.quantizer.columns]
+        require(len(set(self.columns)) == len(self.columns), "a column is repeated")
+        require(len(set(read)) == len(read), "a column is read by two sensors")
+        require(set(read) <= set(self.columns), "a sensor reads a column that the model lacks")
+        require(0 < len({s.name for s in self.sensors}) == len(levels), "a sensor is repeated")
+        count = self.fusion.classes
+        require(len(set(self.classes)) == len(self.classes) == count, "the classes do not fit")
+        require(all(len(m) == count for s in self.sensors for m in s.masses), "masses do not fit")
+        self.fusion.check_levels(levels)
+        if self.card is not None:
+            require(list(map(len, self.card.by_sensor)) == levels, "the points do not fit")
+
+    @property
+    def bits(self) -> dict[str, int]:
+        """The bits that each sensor sends."""
+        return {sensor.name: sensor.bits for sensor in self.sensors}
+
+    @cached_property
+    def labels(self) -> Array:
+        """The classes as an array."""
+        mixed = len(set(map(type, self.classes))) > 1
+        return np.array(self.classes, dtype=object if mixed else None)
+
+    def frame(self, X: Any) -> Frame:
+        """`X` with this model's columns found in it."""
+        return (X if isinstance(X, Frame) else Frame(X)).match(self.columns, by_name=self.named)
+
+    def transform(self, X: Any) -> Ints:
+        """What the sensors send: shape (rows, sensors), all zero for an unused sensor."""
+        frame = self.frame(X)
+        codes = np.zeros((frame.rows, len(self.sensors)), dtype=np.int32, order="F")
+
+        def fill(j: int) -> None:
+            encode = self.sensors[j].quantizer.encoder(frame)
+            for rows in blocks(frame.rows, _BLOCK_ROWS):
+                codes[rows, j] = encode(rows)
+
+        used = [j for j, sensor in enumerate(self.sensors) if sensor.levels > 1]
+        thread_map(fill, used, worthwhile=frame.rows > _BLOCK_ROWS)
+        return codes
+
+    def predict(self, X: Any) -> Array:
+        """The class decided for each row."""
+        return self._from_scores(X, self._decide)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Shape (rows, classes); the likeliest class is the one that `predict` gives."""
+        return self._from_scores(X, self.calibration.probabilities)
+
+    def decision_function(self, X: Any) -> Floats:
+        """The discriminant γ, positive for the second class; with more classes, a score each."""
+        scores = self._from_scores(X, lambda scores: scores)
+        return scores[:, 0] if len(self.classes) == 2 else np.pad(scores, ((0, 0), (1, 0)))
+
+    def fuse(self, codes: Any) -> Array:
+        """What the centre decides from the codes alone; -1, NaN or None is a lost message."""
+        return self._decide(self.fused_scores(codes))
+
+    def fused_scores(self, codes: Any) -> Floats:
+        """The scores behind `fuse`: shape (rows, classes - 1), relative to the first class."""
+        frame = Frame(codes).match([sensor.name for sensor in self.sensors], by_name=False)
+        received = {j: _received(self.sensors[j], frame) for j in self.fusion.levels}
+        lossy = any((column == LOST).any() for column in received.values())
+        return (self.lossy_fusion if lossy else self.fusion).scores(received, frame.rows)
+
+    @cached_property
+    def lossy_fusion(self) -> Fusion:
+        """The same rule with a slot for lost messages on every axis."""
+        shares = [sensor.shares for sensor in self.sensors]
+        return Fusion(tuple(table.accepting_lost(shares) for table in self.fusion.tables))
+
+    def points(self, X: Any) -> Floats:
+        """Each row's points on a scorecard."""
+        return self._card().total(self.transform(X))
+
+    def reasons(self, X: Any, top: int = 3) -> Array:
+        """The names of the sensors that cost each row the most points; None where fewer did."""
+        if not isinstance(top, int | np.integer) or top < 1:
+            raise ValueError(f"top must be a whole number of at least 1, not {top!r}")
+        names = np.array([*(sensor.name for sensor in self.sensors), None], dtype=object)
+        return names[self._card().reasons(self.transform(X), top)]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one self-contained JSON file, atomically."""
+        storage.write(self, path)
+
+    def __repr__(self) -> str:
+        used = [sensor for sensor in self.sensors if sensor.levels > 1]
+        bits = sum(self.bits.values())
+        lines = [
+            f"{self.kind} model: {bits} bit{'s' * (bits != 1)} from {len(used)} of "
+            f"{len(self.sensors)} sensors, {self.fusion.kind} fusion, {self.loss} loss, "
+            f"classes {list(self.classes)}"
+        ]
+        for sensor in used:
+            name = sensor.name if sensor.name.isprintable() else repr(sensor.name)
+            rule = ""
+            if isinstance(sensor.quantizer, GroupQuantizer):
+                rule = f", on a local score of {list(sensor.quantizer.columns)}"
+            lines.append(f"  {name}: {sensor.bits} bit{'s' * (sensor.bits != 1)}{rule}")
+            labels = level_labels(sensor.quantizer, most=6)
+            lines += [f"    {level}: {label}" for level, label in enumerate(labels)]
+        return "\n".join(lines)
+
+    def _card(self) -> Points:
+        if self.card is None:
+            raise ValueError(f"only a scorecard has points, and this is a {self.kind} model")
+        return self.card
+
+    def _decide(self, scores: Floats) -> Array:
+        if scores.shape[1] == 1:
+            return self.labels.take((scores[:, 0] > 0).view(np.uint8))
+        return self.labels.take(np.where(scores.max(axis=1) > 0, scores.argmax(axis=1) + 1, 0))
+
+    def _from_scores(self, X: Any, finish: Callable[[Floats], Array]) -> Array:
+        frame, levels = self.frame(X), self.fusion.levels
+        encoders = {j: self.sensors[j].quantizer.encoder(frame) for j in levels}
+        # With more rows than patterns of codes, finishing each pattern once is less work.
+        by_pattern = None
+        if levels and math.prod(levels.values()) <= min(frame.rows, 2**18):
+            by_pattern = finish(self._pattern_scores)
+
+        def run(rows: slice) -> Array:
+            codes = {j: encode(rows) for j, encode in encoders.items()}
+            if by_pattern is None:
+                return finish(self.fusion.scores(codes, rows.stop - rows.start))
+            pattern = np.zeros(rows.stop - rows.start, dtype=np.int32)
+            for j, count in levels.items():
+                pattern *= count
+                pattern += codes[j]
+            return by_pattern.take(pattern, axis=0)
+
+        if frame.rows <= _BLOCK_ROWS:
+            return run(slice(0, frame.rows))
+        return np.concatenate(thread_map(run, blocks(frame.rows, _BLOCK_ROWS)))
+
+    @cached_property
+    def _pattern_scores(self) -> Floats:
+        levels = self.fusion.levels
+        patterns = np.unravel_index(np.arange(math.prod(levels.values())), [*levels.values()])
+        return self.fusion.scores(dict(zip(levels, patterns, strict=True)), len(patterns[0]))
+
+
+def _received(sensor: Sensor, frame: Frame) -> Ints:
+    """A sensor's codes, checked. A word that no level uses was garbled, so it counts as lost."""
+    codes = frame.numbers(sensor.name)
+    if codes.dtype.kind == "f":
+        codes = np.where(np.isnan(codes), LOST, codes)
+    invalid = (codes < LOST) | (codes >= 2**sensor.bits)
+    if codes.dtype.kind == "f":
+        invalid |= codes != np.floor(codes)
+    if invalid.any():
+        raise ValueError(
+            f"sensor {sensor.name!r} sends codes 0 to {sensor.levels - 1}, "
+            f"or -1 for a lost message, not {codes[invalid][0]}"
+        )
+    whole = codes.astype(np.int32)
+    whole[whole >= sensor.levels] = LOST
+    return whole
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a saved model. The file is data only, and nothing in it is run."""
+    return storage.read(path, Model)

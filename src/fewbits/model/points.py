@@ -1,0 +1,47 @@
+"""A scorecard's points and the reasons that they give."""
+
+import math
+
+import numpy as np
+from msgspec import Struct
+
+from fewbits.arrays import Floats, Ints
+from fewbits.model.limits import require
+
+
+class Points(Struct, frozen=True, forbid_unknown_fields=True):
+    """A row's points are `base` plus `by_sensor[j][code]` for each sensor, added in order.
+
+    A row with `base_points` has non-event odds `base_odds`, and they double every `pdo` points.
+    """
+
+    pdo: float
+    base_points: float
+    base_odds: float
+    base: float
+    by_sensor: tuple[tuple[float, ...], ...]
+
+    def __post_init__(self) -> None:
+        require(self.pdo > 0 and self.base_odds > 0, "pdo and base_odds must be positive")
+        require(math.isfinite(self.base + sum(map(sum, self.by_sensor))), "points are not finite")
+
+    def total(self, codes: Ints) -> Floats:
+        """Each row's points, from codes of shape (rows, sensors)."""
+        total = np.full(len(codes), float(self.base))
+        for points, column in zip(self.by_sensor, codes.T, strict=True):
+            total += np.take(points, column)
+        return total
+
+    def shortfalls(self) -> list[Floats]:
+        """For each sensor, how far each level is below that sensor's best points."""
+        return [max(points) - np.array(points) for points in self.by_sensor]
+
+    def reasons(self, codes: Ints, top: int) -> Ints:
+        """The `top` sensors with the largest shortfall in each row, the earlier first on a tie.
+
+        A sensor that lost no points is no reason; such places hold -1.
+        """
+        lost = np.column_stack([s[c] for s, c in zip(self.shortfalls(), codes.T, strict=True)])
+        lost = np.pad(lost, ((0, 0), (0, max(top - lost.shape[1], 0))))
+        order = np.argsort(-lost, axis=1, kind="stable")[:, :top]
+        return np.where(np.take_along_axis(lost, order, axis=1) > 0, order, -1)

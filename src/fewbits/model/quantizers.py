@@ -1,0 +1,185 @@
+"""Quantizers: how one sensor turns its reading into a level.
+
+Intervals are `[low, high)`, readings are compared as doubles, infinities are ordinary ordered
+values, and a sensor with k levels sends ceil(log2 k) bits.
+"""
+
+import math
+import sys
+from collections.abc import Callable
+from functools import cached_property
+from itertools import pairwise
+from typing import TypeAlias
+
+import numpy as np
+from msgspec import Struct
+
+from fewbits.arrays import Array, Floats, Ints
+from fewbits.model.frames import Frame, Value
+from fewbits.model.fusion import Fusion
+from fewbits.model.limits import MAX_CATEGORIES, MAX_LEVELS, require
+
+Encoder: TypeAlias = Callable[[slice], Ints]  # the codes of a block of a frame's rows
+
+# Binary search mispredicts on every row, so counting the cuts passed is faster for a few cuts.
+_COUNTED_CUTS = 48
+_COUNTED_ROWS = 512
+
+
+def bits_for(levels: int) -> int:
+    """The bits needed to send one of so many levels."""
+    return (levels - 1).bit_length()
+
+
+def cut_between(low: float, high: float) -> float:
+    """A finite cut with `low < cut <= high`: the midpoint, in as few digits as place it there."""
+    low, high = float(low), float(high)
+    if math.isinf(low) or math.isinf(high):
+        return sys.float_info.max if math.isinf(high) else -sys.float_info.max
+    middle, slack = low / 2 + high / 2, (high / 2 - low / 2) / 50
+    for digits in range(17):
+        cut = float(f"{middle:.{digits}e}")
+        if abs(cut - middle) <= slack and low < cut <= high:
+            return cut + 0.0
+    return high
+
+
+class _Stored(
+    Struct, frozen=True, dict=True, forbid_unknown_fields=True, omit_defaults=True, tag_field="type"
+):
+    pass
+
+
+def _check_levels(levels: int, *used: int) -> None:
+    require(1 <= levels <= MAX_LEVELS, f"a sensor needs 1 to {MAX_LEVELS:,} levels, not {levels}")
+    require(min(used) >= 0 and max(used) < levels, "a quantizer sends a level that it lacks")
+
+
+class NumericQuantizer(_Stored, frozen=True, tag="numeric"):
+    """Sorted cuts, and the level of each interval, so a level may be a union of intervals.
+
+    `special` lists readings that are matched exactly before the cuts apply. Each is held as its
+    `repr`, since JSON has no infinity.
+    """
+
+    column: str
+    levels: int = 1
+    cuts: tuple[float, ...] = ()
+    interval_levels: tuple[int, ...] = (0,)
+    missing: int = 0
+    special: tuple[tuple[str, int], ...] = ()
+
+    def __post_init__(self) -> None:
+        bounds = (-math.inf, *self.cuts, math.inf)
+        require(all(a < b for a, b in pairwise(bounds)), "the cuts are not finite and rising")
+        require(len(self.interval_levels) == len(self.cuts) + 1, "an interval has no level")
+        require(len(self.special_levels) == len(self.special), "a special value is repeated")
+        require(not any(map(math.isnan, self.special_levels)), "a special value is NaN")
+        special = self.special_levels.values()
+        _check_levels(self.levels, self.missing, *self.interval_levels, *special)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column,)
+
+    @cached_property
+    def special_levels(self) -> dict[float, int]:
+        return {float(text): level for text, level in self.special}
+
+    @cached_property
+    def _arrays(self) -> tuple[Floats, Ints]:
+        # NaN sorts last, so a final NaN "cut" gives missing readings an interval of their own.
+        levels = np.array([*self.interval_levels, self.missing], dtype=np.int32)
+        return np.array([*self.cuts, np.nan]), levels
+
+    def encode(self, readings: Array) -> Ints:
+        """The level of each reading."""
+        cuts, levels = self._arrays
+        readings = np.ascontiguousarray(readings, dtype=np.float64)
+        if len(cuts) <= _COUNTED_CUTS and len(readings) >= _COUNTED_ROWS:
+            interval: Ints = np.isnan(readings).view(np.uint8) * np.uint8(len(cuts))
+            for cut in self.cuts:
+                interval += (readings >= cut).view(np.uint8)
+        else:
+            interval = cuts.searchsorted(readings, side="right")
+        codes = levels.take(interval)
+        for value, level in self.special_levels.items():
+            codes[readings == value] = level
+        return codes
+
+    def encoder(self, frame: Frame) -> Encoder:
+        readings = frame.numbers(self.column)
+        return lambda rows: self.encode(readings[rows])
+
+
+class CategoricalQuantizer(_Stored, frozen=True, tag="categorical"):
+    """The level of each category. Categories match by value: 1 is 1.0, and is not "1"."""
+
+    column: str
+    levels: int = 1
+    categories: tuple[Value, ...] = ()
+    category_levels: tuple[int, ...] = ()
+    missing: int = 0
+    unseen: int = 0
+
+    def __post_init__(self) -> None:
+        count = len(self.categories)
+        require(count <= MAX_CATEGORIES, f"{self.column!r} has over {MAX_CATEGORIES:,} categories")
+        require(len(self.category_levels) == count, "a category has no level")
+        require(len(self.level_of) == count, "a category is repeated")
+        infinite = math.inf in self.level_of or -math.inf in self.level_of
+        require(not infinite, f"column {self.column!r} has infinity as a category")
+        _check_levels(self.levels, self.missing, self.unseen, *self.category_levels)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column,)
+
+    @cached_property
+    def level_of(self) -> dict[Value, int]:
+        return dict(zip(self.categories, self.category_levels, strict=True))
+
+    def encoder(self, frame: Frame) -> Encoder:
+        values, indices = frame.categories(self.column)
+        known = [self.level_of.get(value, self.unseen) for value in values]
+        levels = np.array([*known, self.missing], dtype=np.int32)
+        return lambda rows: levels.take(indices[rows])
+
+
+ColumnQuantizer: TypeAlias = NumericQuantizer | CategoricalQuantizer
+
+
+class GroupQuantizer(_Stored, frozen=True, tag="group"):
+    """A node's local rule on its own columns.
+
+    Each part quantizes one column, `rule` sums tables over the parts' codes into one local
+    score, and `output` cuts that score into the level that is sent.
+    """
+
+    parts: tuple[ColumnQuantizer, ...]
+    rule: Fusion
+    output: NumericQuantizer
+
+    def __post_init__(self) -> None:
+        require(self.rule.classes == 2, "a local rule must give one score")
+        self.rule.check_levels([part.levels for part in self.parts])
+
+    @property
+    def levels(self) -> int:
+        return self.output.levels
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(part.column for part in self.parts)
+
+    def encoder(self, frame: Frame) -> Encoder:
+        parts = {j: self.parts[j].encoder(frame) for j in self.rule.levels}
+
+        def encode(rows: slice) -> Ints:
+            codes = {j: part(rows) for j, part in parts.items()}
+            return self.output.encode(self.rule.scores(codes, rows.stop - rows.start)[:, 0])
+
+        return encode
+
+
+Quantizer: TypeAlias = NumericQuantizer | CategoricalQuantizer | GroupQuantizer

@@ -1,0 +1,44 @@
+"""The model file: one JSON object that names its format and version."""
+
+import os
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from fewbits.atomic import write_text
+from fewbits.model.limits import MAX_FILE_BYTES
+
+FORMAT = "fewbits"
+VERSION = 1
+
+Stored = TypeVar("Stored")
+
+
+class _Envelope(msgspec.Struct):
+    format: str
+    version: int
+    model: msgspec.Raw = msgspec.Raw(b"null")
+
+
+def write(model: object, path: str | os.PathLike[str]) -> None:
+    envelope = _Envelope(FORMAT, VERSION, msgspec.Raw(msgspec.json.encode(model)))
+    write_text(path, msgspec.json.encode(envelope).decode() + "\n")
+
+
+def read(path: str | os.PathLike[str], kind: type[Stored]) -> Stored:
+    if Path(path).stat().st_size > MAX_FILE_BYTES:
+        raise ValueError(f"{path} is larger than a model file may be, {MAX_FILE_BYTES >> 20} MiB")
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig")
+        envelope = msgspec.json.decode(text, type=_Envelope)
+        if envelope.format == FORMAT and envelope.version == VERSION:
+            return msgspec.json.decode(envelope.model, type=kind)
+    except (msgspec.MsgspecError, UnicodeError, RecursionError, OverflowError) as error:
+        raise ValueError(f"{path} is damaged or is not a fewbits model: {error}") from None
+    if envelope.format == FORMAT and envelope.version > VERSION:
+        raise ValueError(
+            f"{path} has format version {envelope.version}, newer than the {VERSION} that this "
+            "fewbits reads: upgrade fewbits"
+        )
+    raise ValueError(f"{path} is not a fewbits model: its format or version is unknown")

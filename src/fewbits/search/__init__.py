@@ -1,0 +1,1 @@
+"""Optimisers and their Numba kernels: arrays in, arrays out."""
