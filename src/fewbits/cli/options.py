@@ -1,0 +1,81 @@
+"""Arguments and options that several commands share.
+
+A parameter annotated with a flag group, such as `reading: Reading` or `roles: Roles`, stands for
+one flag a field, and the command receives the filled-in group:
+
+    def command(data: Data, roles: Roles, reading: Reading, bits: Bits = None) -> None:
+        from fewbits.files import read_training
+
+        training = read_training(data, roles, reading)
+"""
+
+import dataclasses
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fewbits.files import Reading, Roles
+
+__all__ = [
+    "Bits",
+    "Data",
+    "Levels",
+    "LossName",
+    "ModelFile",
+    "Reading",
+    "Roles",
+    "Seed",
+    "with_flag_groups",
+]
+
+Data = Annotated[
+    str,
+    typer.Argument(
+        metavar="DATA", help="CSV or TSV (gzip too), Parquet or xlsx; - is standard input."
+    ),
+]
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.")]
+Bits = Annotated[
+    int | None, typer.Option(metavar="N", help="Bits in all, shared out between the columns.")
+]
+Levels = Annotated[
+    int | None, typer.Option(metavar="L", help="The most levels that one column may have.")
+]
+LossName = Annotated[
+    str, typer.Option(metavar="NAME", help="A loss by name, or a formula of the margin m.")
+]
+Seed = Annotated[int, typer.Option(metavar="N", help="Seed of the random choices.")]
+
+
+def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """The command as Typer should see it, with each flag group spelled out as its flags."""
+    own = inspect.signature(command, eval_str=True).parameters.values()
+    groups = {p.name: p.annotation for p in own if p.annotation in (Roles, Reading)}
+    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own if p.name not in groups]
+    for group in groups.values():
+        parameters += map(_flag, dataclasses.fields(group))
+
+    def run(**given: Any) -> None:
+        for name, group in groups.items():
+            values = {field.name: given.pop(field.name) for field in dataclasses.fields(group)}
+            given[name] = group(**{key: v for key, v in values.items() if v is not None})
+        command(**given)
+
+    run.__doc__ = command.__doc__
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in parameters}
+    return run
+
+
+def _flag(field: dataclasses.Field[Any]) -> inspect.Parameter:
+    kind: Any = list[str] | None if field.default == () else field.type
+    option = typer.Option(f"--{field.name.replace('_', '-')}", **field.metadata)
+    return inspect.Parameter(
+        field.name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=inspect.Parameter.empty if field.default is dataclasses.MISSING else None,
+        annotation=Annotated[kind, option],
+    )
