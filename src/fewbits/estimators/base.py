@@ -56,6 +56,14 @@ class ModelEstimator(BaseEstimator):
         """Write the model as one JSON file that `fewbits.load` opens."""
         self._model().save(path)
 
+    def to_c(self, name: str = "model", **options: Any) -> str:
+        """A C99 header that encodes and decides; `fewbits.export.c_header` lists the options."""
+        return self._model().to_c(name, **options)
+
+    def to_sql(self, table: str = "data", dialect: str = "sqlite", **options: Any) -> str:
+        """A query that scores a table's rows; `fewbits.export.to_sql` lists the options."""
+        return self._model().to_sql(table, dialect, **options)
+
     def __str__(self) -> str:
         return repr(self.model_) if hasattr(self, "model_") else repr(self)
 

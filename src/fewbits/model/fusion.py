@@ -27,6 +27,13 @@ def on_grid(scores: Floats) -> Floats:
     return np.rint(scores / SCORE_STEP) * SCORE_STEP + 0.0  # adding zero turns -0.0 into 0.0
 
 
+def decide(scores: Floats) -> Ints:
+    """The index of the winning class, from scores relative to the first; a tie goes earlier."""
+    if scores.shape[1] == 1:
+        return (scores[:, 0] > 0).view(np.uint8)
+    return np.where(scores.max(axis=1) > 0, scores.argmax(axis=1) + 1, 0)
+
+
 class Axis(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """One direction of a table: `slots[code]` is where a sensor's code falls along it.
 

@@ -13,7 +13,7 @@ from fewbits.arrays import Array, Floats, Ints
 from fewbits.model import storage
 from fewbits.model.calibration import Calibration
 from fewbits.model.frames import Frame, Value
-from fewbits.model.fusion import LOST, Fusion
+from fewbits.model.fusion import LOST, Fusion, decide
 from fewbits.model.labels import level_labels
 from fewbits.model.limits import require
 from fewbits.model.points import Points
@@ -157,6 +157,18 @@ class Model(
         """Write one self-contained JSON file, atomically."""
         storage.write(self, path)
 
+    def to_c(self, name: str = "model", **options: Any) -> str:
+        """A C99 header that encodes and decides; `fewbits.export.c_header` lists the options."""
+        from fewbits.export import to_c
+
+        return to_c(self, name, **options)
+
+    def to_sql(self, table: str = "data", dialect: str = "sqlite", **options: Any) -> str:
+        """A query that scores a table's rows; `fewbits.export.to_sql` lists the options."""
+        from fewbits.export import to_sql
+
+        return to_sql(self, table, dialect, **options)
+
     def __repr__(self) -> str:
         used = [sensor for sensor in self.sensors if sensor.levels > 1]
         bits = sum(self.bits.values())
@@ -181,9 +193,7 @@ class Model(
         return self.card
 
     def _decide(self, scores: Floats) -> Array:
-        if scores.shape[1] == 1:
-            return self.labels.take((scores[:, 0] > 0).view(np.uint8))
-        return self.labels.take(np.where(scores.max(axis=1) > 0, scores.argmax(axis=1) + 1, 0))
+        return self.labels.take(decide(scores))
 
     def _from_scores(self, X: Any, finish: Callable[[Floats], Array]) -> Array:
         frame, levels = self.frame(X), self.fusion.levels
