@@ -142,6 +142,22 @@ class Model(
         shares = [sensor.shares for sensor in self.sensors]
         return Fusion(tuple(table.accepting_lost(shares) for table in self.fusion.tables))
 
+    @cached_property
+    def woe_tables(self) -> list[Floats]:
+        """For each column of a binner, the weight of evidence by level and by class but the first."""
+        if self.kind != "binner":
+            raise ValueError(f"only a binner has weights of evidence; this is a {self.kind} model")
+        tables = [np.zeros((sensor.levels, len(self.classes) - 1)) for sensor in self.sensors]
+        for table in (table for table in self.fusion.tables if len(table.axes) == 1):
+            tables[table.axes[0].sensor] -= table.array[list(table.axes[0].slots)]
+        return tables
+
+    def woe(self, X: Any) -> Floats:
+        """Each row's weight of evidence in each column: ln of non-event share over event share."""
+        tables, codes = self.woe_tables, self.transform(X)
+        parts = [table.T.take(sent, axis=1) for table, sent in zip(tables, codes.T, strict=True)]
+        return np.concatenate(parts).T
+
     def points(self, X: Any) -> Floats:
         """Each row's points on a scorecard."""
         return self._card().total(self.transform(X))
