@@ -12,6 +12,8 @@ from fewbits.cli.terminal import note
 
 # Each is a module of this package that defines `command`. Help lists them in this order.
 COMMANDS = (
+    "fit",
+    "predict",
     "show",
 )  # fmt: skip
 
@@ -22,6 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     app = _app(arguments[:1] if arguments[0] in COMMANDS else COMMANDS)
     try:
         with warnings.catch_warnings():
+            warnings.simplefilter("default", UserWarning)
             warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
             return int(app(arguments, prog_name="fewbits", standalone_mode=False) or 0)
     except typer.TyperException as error:

@@ -57,6 +57,7 @@ def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own if p.name not in groups]
     for group in groups.values():
         parameters += map(_flag, dataclasses.fields(group))
+    parameters.sort(key=lambda p: p.default is not p.empty)  # help lists the required ones first
 
     def run(**given: Any) -> None:
         for name, group in groups.items():

@@ -1,17 +1,82 @@
-"""Write a table of results."""
+"""Write a table of results, in which users' text stays text."""
 
+import gzip
+import io
 import os
 import sys
+from pathlib import Path
 
 import polars as pl
 
 from fewbits.atomic import replacing
 
+# A spreadsheet runs a cell that starts like this as a formula, unless it is only a number.
+_FORMULA = r"^(\s*(=|[-+@]\s*\S)|[\t\r])"
+_NUMBER = r"^\s*[-+]([\d.,]+([eE][-+]?\d+)?%?|inf)\s*$"
+_CONTROLS = r"[\p{Cc}\u202a-\u202e\u2066-\u2069&&[^\n]]"
+
+
+def check_output(path: str | os.PathLike[str] | None, *inputs: str | os.PathLike[str]) -> None:
+    """Refuse, before any long work, an output that cannot be written or is one of the inputs."""
+    if path is None:
+        return
+    target = Path(path)
+    if target.is_dir() or not target.parent.is_dir():
+        with replacing(path):  # which says what is wrong
+            pass
+    if target.is_file() and any(Path(i).exists() and target.samefile(i) for i in inputs):
+        raise ValueError(f"cannot write {path}: it is also an input")
+
 
 def write_table(table: pl.DataFrame, path: str | os.PathLike[str] | None = None) -> None:
-    """Write CSV to a file, atomically, or with no path to standard output."""
-    if path is None:
-        sys.stdout.write(table.write_csv())
+    """Write atomically, as the name says: Parquet, TSV or else CSV, with gzip for `.gz`.
+
+    With no path, or `-`, CSV goes to standard output.
+    """
+    if path is None or os.fspath(path) == "-":
+        _print(table)
         return
-    with replacing(path) as scratch:
-        table.write_csv(scratch)
+    name = Path(path).name.lower()
+    if name.endswith((".xlsx", ".xls", ".ods")):
+        raise ValueError(f"cannot write {path}: choose .csv, which spreadsheets open, or .parquet")
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        if name.endswith(".parquet"):
+            table.write_parquet(file)
+            return
+        text = _delimited(table, "\t" if name.removesuffix(".gz").endswith(".tsv") else ",")
+        file.write(gzip.compress(text, compresslevel=6, mtime=0) if name.endswith(".gz") else text)
+
+
+def _print(table: pl.DataFrame) -> None:
+    text = _delimited(table, ",")
+    if sys.stdout.isatty():
+        sys.stdout.write(pl.Series([text.decode()]).str.replace_all(_CONTROLS, "?").item())
+    elif hasattr(sys.stdout, "buffer"):  # UTF-8 whatever the locale
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text)
+    else:
+        sys.stdout.write(text.decode())
+    sys.stdout.flush()
+
+
+def _delimited(table: pl.DataFrame, separator: str) -> bytes:
+    header = _as_text(pl.Series(table.columns, dtype=pl.String))
+    cells = pl.DataFrame({str(j): _as_text(c) for j, c in enumerate(table.iter_columns())})
+    text = io.BytesIO()
+    for part in (header.to_frame().transpose(), cells):
+        part.write_csv(text, include_header=False, separator=separator)
+    return text.getvalue()
+
+
+def _as_text(cells: pl.Series) -> pl.Series:
+    """Cells that no spreadsheet will run: a leading apostrophe marks a formula as text."""
+    if cells.dtype == pl.Boolean:
+        return cells.replace_strict({False: "False", True: "True"}, return_dtype=pl.String)
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration):
+        raise ValueError(f"CSV cannot hold the {cells.dtype} column {cells.name!r}: write .parquet")
+    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return cells
+    cells = cells.cast(pl.String)
+    distinct = cells.unique()
+    formulas = distinct.filter(distinct.str.contains(_FORMULA) & ~distinct.str.contains(_NUMBER))
+    return cells.replace(formulas, "'" + formulas) if len(formulas) else cells

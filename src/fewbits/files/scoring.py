@@ -1,15 +1,20 @@
-"""Read a file for a fitted model."""
+"""Read a file for a fitted model, which says what each column holds: nothing is guessed again."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 from fewbits.arrays import Floats
+from fewbits.files.inference import require_labels
+from fewbits.files.numbers import read_numbers, read_truths, require_numbers
 from fewbits.files.settings import Reading
-from fewbits.files.source import read_table
-from fewbits.model import Model
+from fewbits.files.source import open_table
+from fewbits.files.spelling import TRUTHS, by_key, is_missing_number, key, missing_categories, tidy
+from fewbits.files.table import Column, Table, blank, listed, warn
+from fewbits.files.weights import read_weights
+from fewbits.model import CategoricalQuantizer, ColumnQuantizer, GroupQuantizer, Model, Value
 
 
 @dataclass(frozen=True)
@@ -35,9 +40,157 @@ def read_for_model(
 
     `target` names the column of labels; `True` means the one that the model was fitted on.
     """
-    table = read_table(path, reading or Reading())
-    model.frame(table)
-    name = model.target if target is True else target
-    weights = table[weight].to_numpy() if weight else None
-    labels = table[name] if name else None
-    return ModelData(table.select(model.columns), labels, weights, table.select(keep))
+    if target is True and model.target is None:
+        raise ValueError("the model does not record the name of its target: pass --target")
+    name = (model.target if target is True else target) or None
+    labels = [name] if name else []
+    categorical = [c for c, q in _quantizers(model).items() if isinstance(q, CategoricalQuantizer)]
+    table = open_table(
+        path, reading or Reading(), [*model.columns, *labels], [*categorical, *labels, *keep]
+    )
+    return model_data(table, model, target=name, weight=weight, keep=keep)
+
+
+def model_data(
+    table: Table,
+    model: Model,
+    *,
+    target: str | None = None,
+    weight: str | None = None,
+    keep: Sequence[str] = (),
+) -> ModelData:
+    """Convert an open table for a model."""
+    labels = None if target is None else table.find(target, "the target")
+    weights = None if weight is None else table.find(weight, "--weight")
+    kept = table.find_all(keep, "--keep")
+    others = [column.name for column in (labels, weights, *kept) if column is not None]
+    columns, quantizers = _model_columns(table, model, others), _quantizers(model)
+    used = {c for sensor in model.sensors if sensor.levels > 1 for c in sensor.quantizer.columns}
+    features = {
+        name: _feature(column, quantizers[name])
+        if name in used and quantizers[name].levels > 1
+        else _unused(column, quantizers.get(name))
+        for name, column in columns.items()
+    }
+    return ModelData(
+        pl.DataFrame(features),
+        None if labels is None else _labels(labels, model.classes).alias(labels.name),
+        None if weights is None else read_weights(weights),
+        pl.DataFrame({column.name: column.cells for column in kept}),
+    )
+
+
+def _quantizers(model: Model) -> dict[str, ColumnQuantizer]:
+    found: dict[str, ColumnQuantizer] = {}
+    for sensor in model.sensors:
+        quantizer = sensor.quantizer
+        parts = quantizer.parts if isinstance(quantizer, GroupQuantizer) else (quantizer,)
+        found |= {part.column: part for part in parts}
+    return found
+
+
+def _model_columns(table: Table, model: Model, others: Collection[str]) -> dict[str, Column]:
+    """By name or, for a model fitted on an array, by position among the columns with no role."""
+    # Where the model has both `a` and `A`, one must not stand in for the other.
+    distinct = set(by_key(model.columns).values())
+    names = {column.name for column in table.columns}
+    absent = [
+        name
+        for name in model.columns
+        if name not in names and not (name in distinct and table.matches(name))
+    ]
+    if not absent:
+        return {name: table.find(name, "the model") for name in model.columns}
+    if model.named:
+        raise table.lacks(absent, "the model")
+    spare = [
+        column
+        for column in table.columns
+        if column.name not in (*others, model.target)
+        and (column.name or not blank(column.cells).all())
+    ]
+    if len(spare) != len(model.columns):
+        raise ValueError(
+            f"the model has no column names and takes {len(model.columns)} columns in order, but "
+            f"{table.source} has {len(spare)}: name them {listed(model.columns, 3)}, or pass the "
+            "others to --keep"
+        )
+    return dict(zip(model.columns, spare, strict=True))
+
+
+def _feature(column: Column, quantizer: ColumnQuantizer) -> pl.Series:
+    if isinstance(quantizer, CategoricalQuantizer):
+        values, unseen = _matched(column, quantizer.categories)
+        if unseen:
+            warn(f"column {column.name!r} has values new to the model: {listed(unseen, 3)}")
+        return values
+    found = read_numbers(column)
+    truths = read_truths(column, found) if found.words.any() else None
+    return require_numbers(column, found) if truths is None else truths
+
+
+def _unused(column: Column, quantizer: ColumnQuantizer | None) -> pl.Series:
+    """What cannot be read in a column that decides nothing is missing, not an error."""
+    try:
+        if isinstance(quantizer, CategoricalQuantizer):
+            return _matched(column, quantizer.categories)[0]
+        return read_numbers(column).values
+    except ValueError:
+        return pl.repeat(None, len(column.cells), dtype=pl.Float64, eager=True)
+
+
+def _labels(column: Column, classes: Sequence[Value]) -> pl.Series:
+    values, unseen = _matched(column, classes)
+    if unseen:
+        problem = f"holds the label {unseen[0]!r}, but the model's classes are {list(classes)}"
+        raise column.refusal(problem, (column.text() == unseen[0]).fill_null(False))
+    return require_labels(column, values)
+
+
+def _matched(column: Column, known: Sequence[Value]) -> tuple[pl.Series, list[str]]:
+    """Each cell as the known value that it spells, and the cells that spell none."""
+    text = column.text()
+    cells = text.drop_nulls().unique(maintain_order=True)
+    words = {value for value in known if isinstance(value, str)}
+    codes = {value: value for value in known if not isinstance(value, str)}
+    if not codes and words.issuperset(cells) and not column.notation.missing:
+        return text, []
+    respelled, stated = by_key(words), set(map(key, column.notation.missing))
+    missing = missing_categories(cells) if words else set(filter(is_missing_number, cells))
+    numbers = _numbers(column, text, cells) if codes else {}
+    values: list[Value | None] = []
+    unseen = []
+    for cell in cells:
+        shared, number = key(cell), numbers.get(cell)
+        if shared in stated or (cell in missing and not {cell, tidy(cell)} & words):
+            values.append(None)
+        elif cell in words:
+            values.append(cell)
+        elif tidy(cell) in words or shared in respelled:
+            values.append(respelled.get(shared, tidy(cell)))
+        elif number in codes:
+            values.append(codes[number])
+        else:
+            values.append(cell)
+            unseen.append(cell)
+    kinds = {type(value) for value in values if value is not None}
+    distinct = pl.Series([*values, None], dtype=pl.Object if len(kinds) > 1 else None)
+    indices = text.replace_strict(
+        cells, range(len(cells)), default=len(cells), return_dtype=pl.UInt32
+    )
+    return distinct.gather(indices), unseen
+
+
+def _numbers(column: Column, text: pl.Series, cells: pl.Series) -> dict[str, Value]:
+    """The number or truth that each distinct cell spells; long integers are kept exact."""
+    rows = column.rows.filter(text.is_first_distinct() & text.is_not_null())
+    notation = column.notation
+    if column.cells.dtype != pl.String:  # its text was written here, with a point
+        notation = replace(notation, decimal=".")
+    floats = read_numbers(replace(column, cells=cells, rows=rows, notation=notation)).values
+    found: dict[str, Value] = {}
+    for cell, whole, number in zip(cells, cells.cast(pl.Int64, strict=False), floats, strict=True):
+        value = TRUTHS.get(key(cell), number if whole is None else whole)
+        if value is not None:
+            found[cell] = value
+    return found

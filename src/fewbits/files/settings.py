@@ -15,10 +15,21 @@ class Reading:
 
     separator: str | None = _setting("CHAR", "What separates the fields: a character, or 'tab'.")
     decimal: str | None = _setting("MARK", "The decimal mark, '.' or ','.")
-    encoding: str | None = _setting("NAME", "The text encoding, such as cp1252.")
-    header_row: int | None = _setting("N", "The line or row of the column names, from 1.")
+    encoding: str | None = _setting("NAME", "The text encoding, such as cp1251.")
+    header_row: int | None = _setting("N", "The row of the column names, from 1; 0 if none.")
     sheet: str | None = _setting("NAME", "The sheet of a workbook.")
-    missing: Sequence[str] = _setting("TEXT", "A further spelling of missing. Repeatable.", ())
+    missing: Sequence[str] = _setting("TEXT", "A further spelling of missing; repeatable.", ())
+
+    def __post_init__(self) -> None:
+        if self.separator in ("tab", r"\t"):
+            object.__setattr__(self, "separator", "\t")
+        one_byte = self.separator is None or len(self.separator.encode()) == 1
+        if not one_byte or self.separator in ('"', "\n", "\r"):
+            raise ValueError(f"--separator must be one character or 'tab', not {self.separator!r}")
+        if self.decimal not in (None, ".", ","):
+            raise ValueError(f"--decimal must be '.' or ',', not {self.decimal!r}")
+        if self.header_row is not None and self.header_row < 0:
+            raise ValueError(f"--header-row must be 0 or more, not {self.header_row}")
 
 
 @dataclass(frozen=True)
@@ -28,4 +39,5 @@ class Roles:
     target: str = _setting("COL", "The column of class labels.", MISSING)
     weight: str | None = _setting("COL", "A column of row weights.")
     drop: Sequence[str] = _setting("COLS", "Columns to leave out, as a,b or repeated.", ())
-    categorical: Sequence[str] = _setting("COLS", "Columns to read as categories.", ())
+    categorical: Sequence[str] = _setting("COLS", "Columns to read as categories, as written.", ())
+    numeric: Sequence[str] = _setting("COLS", "Columns that must be used, as numbers.", ())

@@ -6,8 +6,12 @@ from dataclasses import dataclass
 import polars as pl
 
 from fewbits.arrays import Floats
+from fewbits.files import inference
+from fewbits.files.numbers import read_numbers
 from fewbits.files.settings import Reading, Roles
-from fewbits.files.source import read_table
+from fewbits.files.source import open_table
+from fewbits.files.table import Column, Table
+from fewbits.files.weights import read_weights
 
 
 @dataclass(frozen=True)
@@ -23,11 +27,54 @@ class TrainingData:
 def read_training(
     path: str | os.PathLike[str], roles: Roles, reading: Reading | None = None
 ) -> TrainingData:
-    """The features, the target and the weights in a file."""
-    table = read_table(path, reading or Reading())
-    others = [roles.target, *roles.drop, *filter(None, [roles.weight])]
-    for name in others:
-        if name not in table.columns:
-            raise ValueError(f"{path} has no column {name!r}")
-    weights = table[roles.weight].to_numpy() if roles.weight else None
-    return TrainingData(table.drop(others), table[roles.target], weights, [*roles.categorical])
+    """The features, the target and the weights in a file, or on standard input if it is `-`."""
+    expected = [roles.target, *filter(None, [roles.weight])]
+    text = [roles.target, *roles.categorical]
+    return training_data(open_table(path, reading or Reading(), expected, text), roles)
+
+
+def training_data(table: Table, roles: Roles) -> TrainingData:
+    """Give each column of an open table its role and its type."""
+    target = table.find(roles.target, "--target")
+    weight = None if roles.weight is None else table.find(roles.weight, "--weight")
+    role_of = _roles_by_name(table, roles, target, weight)
+    labels = inference.labels(target, as_written=role_of[target.name] == "--categorical")
+    features = {}
+    for column in table.columns:
+        role = role_of.get(column.name)
+        if column is target or role in ("--weight", "--drop"):
+            continue
+        if column.name in features:
+            raise column.refusal("appears twice: rename one")
+        if (values := _feature(column, role)) is not None:
+            features[column.name] = values
+    if not features:
+        raise ValueError(f"{table.source} has no column to learn from, besides {target.name!r}")
+    return TrainingData(
+        pl.DataFrame(features),
+        labels.alias(target.name),
+        None if weight is None else read_weights(weight),
+        [name for name in features if role_of.get(name) == "--categorical"],
+    )
+
+
+def _roles_by_name(
+    table: Table, roles: Roles, target: Column, weight: Column | None
+) -> dict[str, str]:
+    role_of = {target.name: "--target"}
+    listed = {"--drop": roles.drop, "--categorical": roles.categorical, "--numeric": roles.numeric}
+    claims = [(c, role) for role, names in listed.items() for c in table.find_all(names, role)]
+    for column, role in claims if weight is None else [(weight, "--weight"), *claims]:
+        earlier = role_of.get(column.name, role)
+        if earlier != role and (earlier, role) != ("--target", "--categorical"):
+            raise column.refusal(f"is given to both {earlier} and {role}")
+        role_of[column.name] = role
+    return role_of
+
+
+def _feature(column: Column, role: str | None) -> pl.Series | None:
+    if role == "--categorical":
+        return inference.categories_as_written(column)
+    if role == "--numeric":
+        return inference.numbers(column, read_numbers(column))
+    return inference.feature(column)

@@ -1,0 +1,44 @@
+"""Show a long job's progress on standard error, and nothing for a short one."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeAlias
+
+from fewbits.cli.terminal import inert, note
+
+Report: TypeAlias = Callable[[str, float], None]  # takes the stage and the fraction done
+
+_QUIET_SECONDS = 3.0
+_SECONDS_BETWEEN_LINES = 10.0
+
+
+@contextmanager
+def showing_progress() -> Iterator[Report]:
+    """A bar on a terminal, which goes when the job ends; elsewhere, a line now and then."""
+    if not sys.stderr.isatty():
+        yield line_reporter()
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    stage = TextColumn("{task.description}", markup=False)
+    columns = (stage, BarColumn(), TaskProgressColumn(), TimeElapsedColumn())
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("starting", total=1)
+        yield lambda stage, done: bar.update(task, description=inert(stage), completed=done)
+
+
+def line_reporter(clock: Callable[[], float] = time.monotonic) -> Report:
+    """Progress for a log. Compiling is announced at once, as no report comes while it lasts."""
+    due = clock() + _QUIET_SECONDS
+
+    def report(stage: str, done: float) -> None:
+        nonlocal due
+        if clock() >= due or stage.lower().startswith("compil"):
+            note(f"{stage} ({done:.0%})")
+            due = clock() + _SECONDS_BETWEEN_LINES
+
+    return report

@@ -1,0 +1,203 @@
+"""CSV and its kin. `settle` looks at the top of the text, and the `Layout` then reads all of it.
+
+Both take UTF-8 bytes. To read a later block of whole rows, replace the layout's `skipped_lines`
+with 0 and its `first_row` with the block's own.
+"""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fewbits.files.header import (
+    SAMPLED_ROWS,
+    SEARCHED_ROWS,
+    Header,
+    cells_of,
+    extent,
+    find_header,
+    find_notation,
+    require_header,
+    rows_above_data,
+)
+from fewbits.files.settings import Reading
+from fewbits.files.spelling import key
+from fewbits.files.table import Notation, Table, empty_rows
+
+_SEPARATORS = ",;\t| "
+# Longer whole numbers stay text at first, because floats might merge them.
+_PLAIN_NUMBER = re.compile(r"[+-]?(\d{1,15}(\.\d*)?|\.\d+)([eE][+-]?\d+)?|nan|NaN|-?inf")
+_COUNTED_BYTES = 2**18
+
+
+@dataclass(frozen=True)
+class Layout:
+    """All that is needed to read one file's rows."""
+
+    source: str
+    separator: str
+    names: tuple[str, ...]
+    skipped_lines: int
+    first_row: int
+    notation: Notation
+    plain: frozenset[int]  # columns that start with plain numbers, so worth parsing directly
+
+    def read(self, content: bytes) -> Table:
+        cells = self._regular_cells(content)
+        if cells is None:
+            cells = self._irregular_cells(content)
+        return Table.of(self.source, self.names, cells, self.first_row, self.notation)
+
+    def _regular_cells(self, content: bytes) -> pl.DataFrame | None:
+        """The cells by Polars, or None if the rows are not all alike or not strictly quoted."""
+        padded_quote = b'"' in content and f'{self.separator} "'.encode() in content
+        if self.separator == " " or padded_quote:
+            return None
+        for numeric in dict.fromkeys([self.plain, frozenset()]):
+            with suppress(pl.exceptions.PolarsError):
+                cells = pl.read_csv(
+                    content,
+                    has_header=False,
+                    separator=self.separator,
+                    skip_lines=self.skipped_lines,
+                    schema=self._schema(numeric),
+                    missing_columns="insert",
+                    raise_if_empty=False,
+                )
+                return None if self._has_short_rows(content, cells) else cells
+        return None
+
+    def _has_short_rows(self, content: bytes, cells: pl.DataFrame) -> bool:
+        """Polars pads a short row in silence, but the file then has too few separators."""
+        if not cells.to_series(-1).has_nulls():
+            return False
+        stream = io.BytesIO(content)
+        start = sum(map(len, islice(stream, self.skipped_lines)))
+        found = _count(np.frombuffer(content, np.uint8)[start:], ord(self.separator))
+        if b'"' in content:
+            texts = [column for column in cells.iter_columns() if column.dtype == pl.String]
+            found -= sum(
+                int(t.str.count_matches(self.separator, literal=True).sum()) for t in texts
+            )
+        full_rows = (cells.height, cells.height - int(empty_rows(cells).sum()))
+        return all(found != rows * (cells.width - 1) for rows in full_rows)
+
+    def _irregular_cells(self, content: bytes) -> pl.DataFrame:
+        """The cells by the more lenient `csv` module, naming any row that does not fit."""
+        records = _records(self.source, content, self.separator, self.skipped_lines)
+        rows = (self._fitted(r.fields, row) for row, r in enumerate(records, self.first_row))
+        schema = self._schema(frozenset())
+        blocks = [pl.DataFrame(schema=schema)]
+        while block := list(islice(rows, 2**14)):
+            blocks.append(pl.DataFrame(block, schema, orient="row"))
+        return pl.concat(blocks).select(pl.all().replace("", None))
+
+    def _fitted(self, fields: list[str], row: int) -> list[str]:
+        width, reach = len(self.names), extent(fields)
+        if reach > width or (reach and len(fields) < extent(self.names)):
+            raise ValueError(
+                f"{self.source}, row {row}: found {len(fields)} field{'s' * (len(fields) > 1)} "
+                f"where the header has {width}, with {self.separator!r} as the separator: "
+                "correct the row, or pass --separator or --header-row"
+            )
+        return fields[:width] + [""] * (width - len(fields))
+
+    def _schema(self, numeric: frozenset[int]) -> pl.Schema:
+        columns = range(len(self.names))
+        return pl.Schema({str(j): pl.Float64() if j in numeric else pl.String() for j in columns})
+
+
+class _Record(NamedTuple):
+    fields: list[str]
+    lines: int  # read so far; a quoted cell may span several
+
+
+class _Trial(NamedTuple):
+    separator: str
+    records: list[_Record]
+    header: Header | None
+
+
+def settle(
+    source: str, content: bytes, reading: Reading, expected: Collection[str], text: Collection[str]
+) -> Layout:
+    """The layout that shows the most `expected` names. Columns in `text` stay as written."""
+    separator, records, found = _best_trial(source, content, reading, expected)
+    header = require_header(source, found, reading)
+    if "\0" in "".join(records[max(header.row - 1, 0)].fields):
+        raise ValueError(
+            f"{source} is not a table of text: if it is UTF-16, pass --encoding utf-16"
+        )
+    rows = [record.fields for record in records]
+    above = rows_above_data(source, header, rows)
+    # Semicolons are what spreadsheets write where the comma is the decimal mark.
+    notation = find_notation(rows[above:], reading, point_is_usual=separator != ";")
+    plain: set[int] = set()
+    if notation.decimal == "." or (notation.decimal is None and notation.point_is_usual):
+        as_written = {key(name) for item in text for name in [item, *item.split(",")]}
+        for j, name in enumerate(header.names):
+            sample = cells_of(rows[above:], j)
+            if sample and key(name) not in as_written and all(map(_PLAIN_NUMBER.fullmatch, sample)):
+                plain.add(j)
+    skipped = records[above - 1].lines if above else 0
+    return Layout(source, separator, header.names, skipped, above + 1, notation, frozenset(plain))
+
+
+def _best_trial(source: str, content: bytes, reading: Reading, expected: Collection[str]) -> _Trial:
+    count = (reading.header_row or SEARCHED_ROWS) + SAMPLED_ROWS
+    trials, failures = [], []
+    for separator in reading.separator or _SEPARATORS:
+        try:
+            records = list(islice(_records(source, content, separator), min(count, len(content))))
+        except ValueError as failure:
+            failures.append((separator, failure))
+            continue
+        header = find_header([r.fields for r in records], expected, reading.header_row)
+        trials.append(_Trial(separator, records, header))
+    best = max(trials, key=_merit, default=None)
+    if best is None or (failures and (best.header is None or len(best.header.names) == 1)):
+        raise failures[0][1]
+    return best
+
+
+def _merit(trial: _Trial) -> tuple[int, bool, int]:
+    header = trial.header
+    if header is None:
+        return (-1, False, 0)
+    widths = [len(r.fields) for r in trial.records[header.row :] if r.fields]
+    regular = header.fits and 2 * widths.count(len(header.names)) >= len(widths)
+    if trial.separator == " " and not regular:  # spaces are mostly just part of the text
+        return (-1, False, 0)
+    return (header.matches, regular and len(header.names) > 1, len(header.names) * header.fits)
+
+
+def _records(source: str, content: bytes, separator: str, skipped: int = 0) -> Iterator[_Record]:
+    lines = map(bytes.decode, islice(io.BytesIO(content), skipped, None))
+    if separator == " ":
+        lines = map(str.strip, lines)
+    # The added empty line comes out as an empty record unless an open quote swallows it.
+    reader = csv.reader(chain(lines, ["\n"]), delimiter=separator, skipinitialspace=True)
+    held, start = None, 1
+    try:
+        for fields in reader:
+            if held is not None:
+                yield held
+                start = held.lines + 1
+            held = _Record(fields, reader.line_num)
+    except csv.Error as error:
+        line = skipped + (held.lines if held else 0) + 1
+        raise ValueError(f"{source}, line {line}: {error}; is a quote left open?") from None
+    if held is not None and held.fields:
+        raise ValueError(f"{source}, line {skipped + start}: a quote is opened and never closed")
+
+
+def _count(content: np.ndarray[tuple[int], np.dtype[np.uint8]], byte: int) -> int:
+    starts = range(0, len(content), _COUNTED_BYTES)
+    return sum(int(np.count_nonzero(content[i : i + _COUNTED_BYTES] == byte)) for i in starts)

@@ -1,0 +1,109 @@
+"""Find the column names among the first rows of a text file or a sheet."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from statistics import median_high
+from typing import TypeAlias
+
+import polars as pl
+
+from fewbits.files.numbers import decimal_shown
+from fewbits.files.settings import Reading
+from fewbits.files.spelling import is_missing_number, key, tidy
+from fewbits.files.table import Notation, warn
+
+Rows: TypeAlias = Sequence[Sequence[str]]
+
+SEARCHED_ROWS = 100  # the header is looked for this far down
+SAMPLED_ROWS = 200  # and so many more show how the values are written
+
+_NUMBER = re.compile(r"\s*[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?\s*")
+
+
+@dataclass(frozen=True)
+class Header:
+    """`row` counts from 1, and is 0 where the file has no header."""
+
+    row: int
+    names: tuple[str, ...]
+    matches: int  # how many of the expected names it holds
+    fits: bool  # whether it is as wide as most rows
+
+
+def find_header(rows: Rows, expected: Collection[str], stated: int | None) -> Header | None:
+    """The first row as wide as the table, unless another holds more of the expected names."""
+    extents = list(map(extent, rows))
+    if not any(extents) or (stated or 0) > len(rows):
+        return None
+    if stated == 0:
+        return Header(0, tuple(f"x{j}" for j in range(max(extents))), 0, True)
+    width, keys = median_high(filter(None, extents)), {*map(key, expected)}
+
+    def header(i: int) -> Header:
+        names = tuple(map(tidy, rows[i]))
+        return Header(i + 1, names, len(keys & {*map(key, names)}), extents[i] >= width)
+
+    if stated is not None:
+        return header(stated - 1)
+    best = header(next(i for i, reach in enumerate(extents) if reach >= width))
+    for i in range(min(len(rows), SEARCHED_ROWS) if best.matches < len(keys) else 0):
+        if not any(map(_NUMBER.fullmatch, rows[i])):
+            other = header(i)
+            if other.matches > best.matches and not _recurs(other, keys, rows[i + 1 :]):
+                best = other
+    return best
+
+
+def require_header(source: str, header: Header | None, reading: Reading) -> Header:
+    """Refuse a file whose first row of data would be taken for its names."""
+    if header is None or not any(header.names):
+        where = f" at --header-row {reading.header_row}" if reading.header_row else ""
+        raise ValueError(f"{source} is empty{where}: it has no header and no rows")
+    numbers = sum(bool(_NUMBER.fullmatch(name)) for name in header.names)
+    if reading.header_row is None and not header.matches and 2 * numbers > len(header.names):
+        raise ValueError(
+            f"{source}, row {header.row}: found numbers where column names should be: pass "
+            f"--header-row 0 if it has no header (the columns are then x0, x1, ...), or "
+            f"--header-row {header.row} if these are the names"
+        )
+    return header
+
+
+def rows_above_data(source: str, header: Header, rows: Rows) -> int:
+    """The rows down to the header, and one more if it gives the units of the numeric columns."""
+    first, *below = rows[header.row :] or [[]]
+    numeric = [j for j in range(len(first)) if _holds_numbers(cells_of(below, j))]
+    units = [first[j].strip() for j in numeric]
+    words = [unit for unit in units if unit == "-" or not is_missing_number(unit)]
+    if header.row and len(words) > 1 and not any(re.match(r"[-+(]?[\d.,]+(?!/)", u) for u in units):
+        warn(f"{source}, row {header.row + 1}: skipped as a row of units")
+        return header.row + 1
+    return header.row
+
+
+def find_notation(rows: Rows, reading: Reading, *, point_is_usual: bool = True) -> Notation:
+    """How these rows of data write their numbers."""
+    cells = pl.Series([cell for row in rows for cell in row], dtype=pl.String)
+    decimal = reading.decimal or decimal_shown(cells)
+    return Notation(decimal, bool(reading.decimal), point_is_usual, tuple(reading.missing))
+
+
+def extent(row: Sequence[str]) -> int:
+    """The width of a row without its final empty cells."""
+    return next((j + 1 for j in reversed(range(len(row))) if row[j].strip()), 0)
+
+
+def cells_of(rows: Rows, j: int) -> list[str]:
+    """The cells of one column that are not empty."""
+    return [row[j] for row in rows if j < len(row) and row[j]]
+
+
+def _holds_numbers(cells: list[str]) -> bool:
+    return 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) > len(cells)
+
+
+def _recurs(header: Header, keys: set[str], below: Rows) -> bool:
+    """Whether a matched name comes again in its column, as a value would."""
+    matched = {j: key(name) for j, name in enumerate(header.names) if key(name) in keys}
+    return any(name in map(key, cells_of(below, j)) for j, name in matched.items())

@@ -1,0 +1,144 @@
+"""A file's cells under their column names, before any column is given its type."""
+
+import difflib
+import shlex
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+
+from fewbits.files.spelling import key
+
+
+class FileWarning(UserWarning):
+    """The reader made a choice that the user should know of."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, FileWarning, stacklevel=2)
+
+
+def flag(name: str, value: str) -> str:
+    """A flag as it would be typed."""
+    return f"--{name} {shlex.quote(value)}"
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How one file writes its numbers and its missing values."""
+
+    decimal: str | None = None  # None if the top of the file does not show it
+    stated: bool = False  # by the user, so that no column may differ
+    point_is_usual: bool = True  # whether 1.234 is a fraction when nothing says otherwise
+    missing: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Column:
+    """`cells` are text, or of the type that the file gave them; `rows` numbers them from 1."""
+
+    source: str
+    name: str
+    cells: pl.Series
+    rows: pl.Series
+    notation: Notation
+
+    def text(self) -> pl.Series:
+        """The cells as text, with whole numbers written without a point."""
+        cells = self.cells
+        if cells.dtype.is_float():
+            return cells.cast(pl.Float64).fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration):
+            raise self.refusal(f"holds {cells.dtype} values, which are neither numbers nor text")
+        return cells.cast(pl.String)
+
+    def first(self, where: pl.Series) -> str:
+        """The text of the first cell marked."""
+        return replace(self, cells=self.cells.filter(where).head(1)).text()[0] or ""
+
+    def refusal(self, problem: str, where: pl.Series | None = None) -> ValueError:
+        """An error about this column, at the first row marked."""
+        row = "" if where is None else f", row {self.rows.filter(where)[0]}"
+        return ValueError(f"{self.source}{row}: column {self.name!r} {problem}")
+
+
+@dataclass(frozen=True)
+class Table:
+    """The columns of a file, in order. Names may be empty or repeated."""
+
+    source: str
+    columns: tuple[Column, ...]
+
+    @classmethod
+    def of(
+        cls,
+        source: str,
+        names: Sequence[str],
+        cells: pl.DataFrame,
+        first_row: int,
+        notation: Notation,
+        *,
+        skip_empty_rows: bool = True,
+    ) -> "Table":
+        rows = pl.int_range(first_row, first_row + cells.height, eager=True)
+        # In a file of one column, an empty line is the only way to write a missing value.
+        if skip_empty_rows and cells.width > 1 and (empty := empty_rows(cells)).any():
+            cells, rows = cells.filter(~empty), rows.filter(~empty)
+        pairs = zip(names, cells.iter_columns(), strict=True)
+        return cls(source, tuple(Column(source, *pair, rows, notation) for pair in pairs))
+
+    @property
+    def height(self) -> int:
+        return len(self.columns[0].cells) if self.columns else 0
+
+    def matches(self, name: str) -> list[Column]:
+        """The columns with exactly this name or, failing that, with another spelling of it."""
+        exact = [column for column in self.columns if column.name == name]
+        return exact or [column for column in self.columns if key(column.name) == key(name)]
+
+    def find(self, name: str, role: str) -> Column:
+        """The one column of this name; `role` tells the user what wanted it."""
+        found = self.matches(name)
+        if len(found) > 1:
+            raise ValueError(f"{self.source} has {len(found)} columns named {name!r}: rename one")
+        if not found:
+            raise self.lacks([name], role)
+        return found[0]
+
+    def find_all(self, lists: Iterable[str], role: str) -> list[Column]:
+        """The columns in some lists such as `a,b`. A name may itself hold a comma."""
+        names = [n for item in lists for n in ([item] if self.matches(item) else item.split(","))]
+        return [self.find(name, role) for name in names]
+
+    def lacks(self, absent: Sequence[str], role: str) -> ValueError:
+        names = [column.name for column in self.columns]
+        close = difflib.get_close_matches(absent[0], names, n=1, cutoff=0.8)
+        hint = f"its columns are {listed(names)}"
+        if len(names) == 1:
+            hint = f"it has one column, {names[0][:60]!r}: pass --separator if it has more"
+        elif close and len(absent) == 1:
+            hint = f"the nearest is {close[0]!r}"
+        return ValueError(f"{self.source} has no column {listed(absent)} for {role}; {hint}")
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    """Some quoted names, kept short."""
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(repr(name[:60]) for name in names[:most]) + rest
+
+
+def blank(cells: pl.Series) -> pl.Series:
+    """Which cells hold nothing but spaces."""
+    if cells.dtype != pl.String:
+        return cells.is_null()
+    return (cells.str.strip_chars() == "").fill_null(True)
+
+
+def empty_rows(cells: pl.DataFrame) -> pl.Series:
+    empty = pl.repeat(True, cells.height, eager=True)
+    for column in cells.iter_columns():
+        empty &= blank(column)
+        if not empty.any():
+            break
+    return empty

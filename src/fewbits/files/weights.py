@@ -1,0 +1,18 @@
+"""A column of row weights."""
+
+from fewbits.arrays import Floats
+from fewbits.files.numbers import read_numbers, require_numbers
+from fewbits.files.table import Column
+
+
+def read_weights(column: Column) -> Floats:
+    """The weights, checked here so that an error can name the file's own row."""
+    values = require_numbers(column, read_numbers(column))
+    invalid = ~(values.is_finite() & (values >= 0)).fill_null(False)
+    if invalid.any():
+        cell = column.first(invalid) or "missing"
+        problem = f"holds weights, which must be finite and not negative, but this one is {cell}"
+        raise column.refusal(problem, invalid)
+    if not (values > 0).any():
+        raise column.refusal("holds weights, and all of them are zero")
+    return values.to_numpy()
