@@ -1,0 +1,105 @@
+"""Tabulate a function of one variable so that its kinks and jumps fall on nodes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fewbits.theory.arrays import Array, Function
+
+ROUNDING = 8 * float(np.finfo(np.float64).eps)
+_CHORD_TOLERANCE = 1e-6
+_KINK_TOLERANCE = 1e-11
+_ROUNDS = 52  # Enough halvings to pin a jump between two neighbouring floats.
+_SPLITS_PER_ROUND = 1024  # Bounds the work on a function that oscillates without end.
+
+
+def octaves(low: int, high: int, steps: int) -> Array:
+    """Return `steps` even steps in each octave of [2**low, 2**high): 0.5, 1 and 3 are all exact."""
+    return np.outer(2.0 ** np.arange(low, high), 1 + np.arange(steps) / steps).ravel()
+
+
+def typical_height(*deviations: Array) -> float:
+    """Return a unit for tolerances: the least median size of the finite, non-zero deviations."""
+    sizes = [np.abs(part[np.isfinite(part) & (part != 0)]) for part in deviations]
+    return min((float(np.median(size)) for size in sizes if size.size), default=1.0)
+
+
+@dataclass(frozen=True)
+class Table:
+    """A function's values at sorted nodes, with the height that its tolerances are shares of."""
+
+    nodes: Array
+    values: Array
+    height: float
+
+    @property
+    def noise(self) -> Array:
+        """Rounding error at each node, allowing for terms as large as the node that cancel."""
+        return rounding_error(self.nodes, self.values, self.height)
+
+
+def rounding_error(nodes: Array, values: Array | float, height: float) -> Array:
+    """Bound the rounding error of `values`; see `Table.noise`."""
+    return ROUNDING * (np.abs(values) + height * (1 + np.abs(nodes)))
+
+
+def tabulate(function: Function, grid: Array, centre: float, height: float) -> Table:
+    """Halve the intervals of `grid` until chords fit, following each kink or jump to its place.
+
+    Values far from `centre` only matter under tiny weights, so their chords may fit loosely.
+    """
+    nodes, values = [grid], [function(grid)]
+    left, right = np.stack([grid, values[0]])[:, :-1], np.stack([grid, values[0]])[:, 1:]
+    for depth in range(_ROUNDS):
+        at = (left[0] + right[0]) / 2
+        middle = np.stack([at, function(at)])
+        nodes.append(at)
+        values.append(middle[1])
+        if depth:
+            split = _worst_fits(left, middle, right, centre, height)
+            left, middle, right = left[:, split], middle[:, split], right[:, split]
+        if not middle.size:
+            break
+        left, right = np.hstack([left, middle]), np.hstack([middle, right])
+    unique, first = np.unique(np.concatenate(nodes), return_index=True)
+    return Table(unique, np.concatenate(values)[first], height)
+
+
+def _worst_fits(
+    left: Array, middle: Array, right: Array, centre: float, height: float
+) -> NDArray[np.intp]:
+    """Choose the intervals to halve again. Each argument is a row of nodes over a row of values."""
+    error = np.abs(middle[1] - (left[1] + right[1]) / 2)
+    error[np.isnan(error)] = 0
+    error[np.isinf(left[1]) != np.isinf(right[1])] = np.inf
+    size = height + np.abs(np.minimum(left[1], right[1]) - centre)
+    misfit = error / size * height / size
+    # The two halves of a smooth interval bend alike; a half that bends far more hides a kink.
+    sibling = np.roll(error, error.size // 2)
+    floor = _KINK_TOLERANCE * size + rounding_error(middle[0], size + abs(centre), height)
+    rough = (misfit > _CHORD_TOLERANCE) | (error > 2 * sibling + floor)
+    split = np.flatnonzero(rough & (left[0] < middle[0]) & (middle[0] < right[0]))
+    urgency = misfit[split] / (1 + np.abs(middle[0, split]))
+    return split[np.argsort(-urgency)[:_SPLITS_PER_ROUND]]
+
+
+def limit(terms: Array, noise: Array, height: float) -> float:
+    """Return the limit of a function sampled at geometric steps: ±inf, or NaN if it has none."""
+    if terms.size < 4 or not np.isfinite(terms[-4:]).all():
+        return float(terms[-1]) if terms.size else np.nan
+    steps = np.diff(terms[-4:])
+    earlier, ratio = steps[1:] / steps[:-1]
+    if 0 < ratio < 0.95 and abs(ratio - earlier) < 0.02:
+        # A power-law tail is a geometric series here, so its remainder can be summed.
+        value = terms[-1] + steps[-1] * ratio / (1 - ratio)
+    elif abs(steps[-1]) <= noise[-1]:
+        # Late terms carry the most rounding error: take the first that all later ones agree with.
+        agreed = np.triu(~(np.abs(terms - terms[:, None]) <= noise)).sum(axis=1) == 0
+        value = terms[np.argmax(agreed)]
+        value = terms[-1] if abs(value - terms[-1]) <= 1e-12 * height else value
+    elif min(earlier, ratio) >= 0.95:
+        value = np.copysign(np.inf, steps[-1])
+    else:
+        value = terms[-1] if abs(steps[-1]) <= 1e-6 * height else np.nan
+    return 0.0 if abs(value) <= 1e-12 * height else float(value)
