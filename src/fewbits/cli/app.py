@@ -15,6 +15,7 @@ COMMANDS = (
     "fit",
     "predict",
     "show",
+    "export",
 )  # fmt: skip
 
 

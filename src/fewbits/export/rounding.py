@@ -1,0 +1,80 @@
+"""What narrower readings and rounded scores change, in words for whoever exports them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from fewbits.export.columns import column_quantizers, holds_text
+from fewbits.export.encoders import NumberEncoder
+from fewbits.export.lookups import Patterns
+from fewbits.export.readings import IntegerReading, Reading
+from fewbits.model import Fusion, Model
+from fewbits.model.fusion import decide
+
+
+def unreachable(encoders: Iterable[NumberEncoder]) -> list[str]:
+    """Name the columns where the type of the reading loses part of the quantizer."""
+    return [
+        f"no {encoder.rule.reading.c_type} reading of {encoder.quantizer.column!r} reaches some "
+        "of its intervals, categories or special values: change its scale or widen the type"
+        for encoder in encoders
+        if not encoder.rule.complete
+    ]
+
+
+def moved_cuts(encoders: Iterable[NumberEncoder]) -> list[str]:
+    """Name the columns where rounding to a whole reading can carry a number across a cut."""
+    moved = [
+        encoder.quantizer.column
+        for encoder in encoders
+        if isinstance(reading := encoder.rule.reading, IntegerReading)
+        and any(
+            reading.meaning(first - 0.5) != cut
+            for first, cut in zip(encoder.rule.cuts, encoder.quantizer.cuts, strict=False)
+        )
+    ]
+    if not moved:
+        return []
+    return [
+        f"rounding {', '.join(map(repr, moved))} to whole readings can change a decision, unless "
+        "they are whole already: give data to count the changes, and a scale to keep fractions"
+    ]
+
+
+def changed_patterns(patterns: Patterns, stored: Fusion) -> list[str]:
+    """Say how many patterns of codes rounded scores decide otherwise, or bound where they do."""
+    exact = patterns.fusion
+    if stored == exact:
+        return []
+    if not patterns.can_be_tried:
+        pairs = zip(exact.tables, stored.tables, strict=True)
+        drift = sum(np.abs(a.array - b.array).max() for a, b in pairs) * min(exact.classes - 1, 2)
+        return [f"rounded scores can change a decision that is won by less than {drift:.2g}"]
+    changed = int((decide(patterns.scores(exact)) != decide(patterns.scores(stored))).sum())
+    message = f"rounded scores change the decision for {changed:,} of {patterns.count:,} patterns"
+    return [message] if changed else []
+
+
+def changed_rows(
+    model: Model, stored: Fusion, readings: dict[str, Reading], data: Any
+) -> list[str]:
+    """Say how many rows of `data` the device would decide otherwise."""
+    frame = model.frame(data)
+    quantizers = {q.column: q for q in column_quantizers(model) if q.levels > 1}
+    text = {column for column, quantizer in quantizers.items() if holds_text(quantizer)}
+    seen = np.zeros((frame.rows, len(model.columns)), dtype=object if text else np.float64)
+    for j, column in enumerate(model.columns):
+        if column in text:
+            values, indices = frame.categories(column)
+            seen[:, j] = np.array([*values, None], dtype=object)[indices]
+        elif column in quantizers:
+            seen[:, j] = readings[column].held(frame.numbers(column).astype(np.float64))
+    codes = int((model.transform(seen) != model.transform(frame)).any(axis=1).sum())
+    decisions = int((replace(model, fusion=stored).predict(seen) != model.predict(frame)).sum())
+    if not codes and not decisions:
+        return []
+    return [
+        f"rounding changes the decision in {decisions:,} of {frame.rows:,} rows, and a code in {codes:,}"
+    ]

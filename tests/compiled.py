@@ -1,0 +1,79 @@
+"""Compile an exported header strictly, and call it on many rows."""
+
+import ctypes
+import subprocess
+
+import numpy as np
+from random_models import column_quantizers, is_text
+
+STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic"]
+DTYPES = {"double": "f8", "float": "f4", "int32": "i4", "int16": "i2"}
+
+_DRIVER = """
+#include "det.h"
+void run(long rows, const det_reading *row, const char **text, int *sent, uint8_t *bytes,
+         int *decided) {
+    det_code codes[DET_SENSORS], received[DET_SENSORS];
+    for (; rows--; row += DET_COLUMNS, text += DET_COLUMNS, bytes += DET_BYTES) {
+        det_encode(ROW, codes);
+        det_pack(codes, bytes);
+        det_unpack(bytes, received);
+        for (int j = 0; j < DET_SENSORS; j++) *sent++ = received[j];
+        *decided++ = det_predict(ROW);
+    }
+}
+void fuse(long rows, const int *received, int *decided, double *scores) {
+    det_code codes[DET_SENSORS];
+    while (rows--) {
+        for (int j = 0; j < DET_SENSORS; j++) codes[j] = (det_code)*received++;
+        *decided++ = det_fuse(codes);
+#ifdef DET_SCORE_SHIFT
+        det_score totals[DET_CLASSES];
+        det_scores(codes, totals);
+        for (int k = 1; k < DET_CLASSES; k++)
+            *scores++ = __builtin_ldexp((double)totals[k], -DET_SCORE_SHIFT);
+#endif
+    }
+    (void)scores;
+}
+const char *label(int index) { return det_label(index); }
+"""
+
+
+class Compiled:
+    """A header exported with the name `det`. Any undefined behaviour in it stops the process."""
+
+    def __init__(self, model, text, folder, readings="double"):
+        self.model, self.dtype = model, DTYPES[readings]
+        self.text_columns = [j for j, q in enumerate(column_quantizers(model)) if is_text(q)]
+        (folder / "det.h").write_text(text)
+        (folder / "driver.c").write_text(_DRIVER)
+        row = "-DROW=row,text" if self.text_columns else "-DROW=row"
+        checks = ["-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"]
+        library = folder / f"det{len(list(folder.iterdir()))}.so"  # a path is loaded only once
+        build = ["gcc", *STRICT, *checks, row, "-shared", "-fPIC", "driver.c", "-o", library, "-lm"]
+        subprocess.run(build, cwd=folder, check=True)
+        self.library = ctypes.CDLL(library)
+        self.library.label.restype = ctypes.c_char_p
+
+    def run(self, rows):
+        """The codes after packing and unpacking, the packed bytes, and the classes decided."""
+        numbers, text = rows.copy(), (ctypes.c_char_p * rows.size)()
+        for j in self.text_columns:
+            text[j :: rows.shape[1]] = [None if v is None else v.encode() for v in rows[:, j]]
+            numbers[:, j] = 0
+        numbers = np.ascontiguousarray(numbers, dtype=self.dtype)
+        codes = np.empty((len(rows), len(self.model.sensors)), np.intc)
+        packed = np.empty((len(rows), max(-(-sum(self.model.bits.values()) // 8), 1)), np.uint8)
+        decided = np.empty(len(rows), np.intc)
+        count = ctypes.c_long(len(rows))
+        self.library.run(count, numbers.ctypes, text, codes.ctypes, packed.ctypes, decided.ctypes)
+        return codes, packed, self.model.labels[decided]
+
+    def fuse(self, codes):
+        """The index of each class decided, and the scores if the header has them."""
+        codes = np.ascontiguousarray(codes, dtype=np.intc)
+        decided = np.empty(len(codes), np.intc)
+        scores = np.full((len(codes), len(self.model.classes) - 1), np.nan)
+        self.library.fuse(ctypes.c_long(len(codes)), codes.ctypes, decided.ctypes, scores.ctypes)
+        return decided, scores

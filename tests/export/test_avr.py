@@ -1,0 +1,76 @@
+"""The header on a simulated 8-bit chip, where an int has 16 bits and a double only 32."""
+
+import re
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+from compiled import STRICT
+from random_models import column_quantizers, is_text, probing_rows, random_model
+
+from fewbits.export import c_header, c_text
+from fewbits.export.readings import READINGS
+
+pytestmark = pytest.mark.skipif(
+    not (shutil.which("avr-gcc") and shutil.which("simavr")), reason="needs gcc-avr and simavr"
+)
+
+PROGRAM = """
+#include <avr/interrupt.h>
+#include <avr/sleep.h>
+#include "det.h"
+static const det_reading numbers[][DET_COLUMNS] PROGMEM = {%s};
+static const char *const texts[][DET_COLUMNS] PROGMEM = {%s};
+static void send(int letter) {
+    loop_until_bit_is_set(UCSR0A, UDRE0);
+    UDR0 = (uint8_t)letter;
+}
+int main(void) {
+    UCSR0B = 1 << TXEN0;
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+        det_reading row[DET_COLUMNS];
+        const char *text[DET_COLUMNS];
+        det_code codes[DET_SENSORS];
+        uint8_t bytes[DET_BYTES];
+        memcpy_P(row, numbers[i], sizeof row);
+        memcpy_P(text, texts[i], sizeof text);
+        det_encode(ROW, codes);
+        det_pack(codes, bytes);
+        det_unpack(bytes, codes);
+        send('<');
+        for (int j = 0; j < DET_SENSORS; j++) send('0' + codes[j]);
+        send('0' + det_fuse(codes));
+        send('>');
+        send('\\n');
+    }
+    cli();
+    sleep_mode(); /* which ends the simulation */
+}
+"""
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_chip_decides_as_python_does(seed, tmp_path):
+    readings = ["double", "double", "float", "int16"][seed % 4]
+    model = random_model(seed, sensors=[5, 24][seed % 2], tables=30)
+    on_chip = READINGS["int16" if readings == "int16" else "float"]
+    rows = probing_rows(model, rows=100)[:100]
+    numbers, texts = np.full(rows.shape, "0", object), np.full(rows.shape, "NULL", object)
+    for j, quantizer in enumerate(column_quantizers(model)):
+        if is_text(quantizer):
+            texts[:, j] = ["NULL" if x is None else c_text.string(x) for x in rows[:, j]]
+        else:
+            rows[:, j] = on_chip.held(rows[:, j].astype(float))
+            numbers[:, j] = ["DET_MISSING" if x != x else on_chip.literal(x) for x in rows[:, j]]
+    tables = [",\n".join("{" + ",".join(row) + "}" for row in cells) for cells in (numbers, texts)]
+    (tmp_path / "main.c").write_text(PROGRAM % tuple(tables))
+    (tmp_path / "det.h").write_text(c_header(model, "det", readings=readings).text)
+    row = "-DROW=row,text" if any(map(is_text, column_quantizers(model))) else "-DROW=row"
+    build = ["avr-gcc", *STRICT, "-Os", "-mmcu=atmega1284p", row, "main.c", "-o", "main.elf"]
+    subprocess.run(build, cwd=tmp_path, check=True)
+    simulate = ["simavr", "-m", "atmega1284p", "-f", "16000000", "main.elf"]
+    output = subprocess.check_output(simulate, cwd=tmp_path, stderr=subprocess.STDOUT, timeout=60)
+    found = np.array([list(map(int, line)) for line in re.findall(r"<(\d+)>", output.decode())])
+    np.testing.assert_array_equal(found[:, :-1], model.transform(rows))
+    np.testing.assert_array_equal(model.labels[found[:, -1]], model.predict(rows))

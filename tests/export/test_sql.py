@@ -1,0 +1,159 @@
+import math
+import sqlite3
+
+import numpy as np
+import pytest
+import sqlglot
+from databases import POSTGRES, column_types, run
+from msgspec.structs import replace
+from random_models import model_of, probing_rows, random_fusion, random_model, thresholds
+
+from fewbits.export.dialects import GENERATED, Dialect
+from fewbits.model import Calibration, CategoricalQuantizer, NumericQuantizer, Points
+
+needs_server = pytest.mark.skipif(not POSTGRES, reason="FEWBITS_TEST_POSTGRES names no server")
+
+
+@pytest.fixture(params=["sqlite", "duckdb", pytest.param("postgres", marks=needs_server)])
+def dialect(request):
+    return request.param
+
+
+def assert_agrees(model, dialect, rows, types=None):
+    query = model.to_sql("t", dialect, keep=["row_id"])
+    found = run(dialect, query, types or column_types(model), rows)
+    assert found["row_id"].tolist() == list(range(len(rows)))
+    for sensor, codes in zip(model.sensors, model.transform(rows).T, strict=True):
+        np.testing.assert_array_equal(found.get(f"code_{sensor.name}", 0), codes)
+    assert found["prediction"].tolist() == model.predict(rows).tolist()
+    scores = np.column_stack([found[name] for name in found if name.startswith("score")])
+    np.testing.assert_array_equal(scores.squeeze(), model.decision_function(rows).squeeze())
+    if model.card:
+        np.testing.assert_allclose(
+            found["points"].astype(float),
+            model.points(rows),
+            rtol=1e-14 * (len(model.sensors) > 99),
+        )
+        reasons = np.column_stack([found[f"reason_{place}"] for place in (1, 2, 3)])
+        np.testing.assert_array_equal(reasons, model.reasons(rows))
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_every_output_agrees_with_python(dialect, seed):
+    model = random_model(seed, card=seed % 4 < 2)
+    assert_agrees(model, dialect, probing_rows(model, rows=150))
+
+
+def test_more_tables_than_an_expression_may_be_deep(dialect):
+    quantizers = thresholds(12, -0.5, 0.5)
+    fusion = random_fusion(np.random.default_rng(1), [3] * 12, tables=1100)
+    model = model_of(*quantizers, fusion=fusion)
+    assert_agrees(model, dialect, probing_rows(model, rows=50))
+
+
+def test_more_sensors_than_a_function_may_have_arguments(dialect):
+    rng = np.random.default_rng(0)
+    model = model_of(*thresholds(150, 0.5), fusion=random_fusion(rng, [2] * 150, kind="additive"))
+    card = Points(20.0, 600.0, 50.0, 0.1, tuple(map(tuple, rng.normal(size=(150, 2)).tolist())))
+    assert_agrees(replace(model, card=card), dialect, rng.random((30, 150)))
+
+
+def test_one_table_of_65536_cells(dialect):
+    rows = np.random.default_rng(0).random((500, 16))
+    rows[0], rows[1] = 0, 1
+    assert_agrees(model_of(*thresholds(16, 0.5)), dialect, rows)
+
+
+def test_each_double_is_read_back_exactly(dialect):
+    rng = np.random.default_rng(0)
+    wild = rng.integers(2**64, size=400, dtype=np.uint64).view(np.float64)
+    short = [round(rng.normal() * 1e4, int(places)) for places in rng.integers(16, size=400)]
+    numbers = [*wild[np.isfinite(wild)].tolist(), *short, 5e-324, 1.7976931348623157e308, 1e22]
+    listed = ", ".join(
+        f"CAST({Dialect(dialect).real(x).sql(dialect)} AS DOUBLE PRECISION) AS c{i}"
+        for i, x in enumerate(numbers)
+    )
+    assert [x for (x,) in run(dialect, f"SELECT {listed}", {}, [[]]).values()] == numbers
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_probabilities_follow_the_calibration(dialect, classes):
+    bent = Calibration((-1.0, -0.5, 0.0, 0.3, 1.0), (-900.0, -0.1, 0.0, 2.0, 2.5))
+    model = replace(
+        model_of(*thresholds(3, 0.3, 0.6), classes=tuple(range(classes))), calibration=bent
+    )
+    rows = np.random.default_rng(0).random((200, 3))
+    found = run(
+        dialect, model.to_sql("t", dialect, outputs=["probability"]), column_types(model), rows
+    )
+    expected = model.predict_proba(rows)[:, -len(found) :]
+    np.testing.assert_allclose(
+        np.column_stack([*found.values()]).astype(float), expected, rtol=1e-9, atol=1e-300
+    )
+
+
+@pytest.mark.parametrize(
+    ("kind", "quantizer", "values"),
+    [
+        ("REAL", NumericQuantizer("c", 2, (0.7,), (0, 1)), np.float32([0.7, 0.71]).tolist()),
+        ("SMALLINT", NumericQuantizer("c", 3, (1.5,), (0, 1), 2), [1, 2, None]),
+        ("DOUBLE PRECISION", NumericQuantizer("c", 3, (1.5,), (0, 1), 2), [math.nan, None, 2.0]),
+        ("BOOLEAN", CategoricalQuantizer("c", 3, (False, True), (1, 0), 2), [False, True, None]),
+        ("INTEGER", CategoricalQuantizer("c", 3, (1.0, 2), (1, 2)), [1, 2, 3]),
+        ("BIGINT", CategoricalQuantizer("c", 3, (2**53, 2**53 + 1), (1, 2)), [2**53 + 1, 2**53, 1]),
+    ],
+)
+def test_columns_of_other_types(dialect, kind, quantizer, values):
+    rows = np.array(values, dtype=object)[:, None]
+    assert_agrees(model_of(quantizer), dialect, rows, {"c": kind})
+
+
+@pytest.mark.parametrize("classes", [(False, True), (0.1, 2.5), (-1, 1)])
+def test_labels_come_back_as_they_were_given(dialect, classes):
+    assert_agrees(model_of(*thresholds(1, 0.5), classes=classes), dialect, np.array([[0.0], [1.0]]))
+
+
+def test_a_model_that_reads_nothing_still_gives_a_row_for_each_row(dialect):
+    model = model_of(NumericQuantizer("c"))
+    found = run(dialect, model.to_sql("t", dialect), {}, [[], [], []])
+    assert found["prediction"].tolist() == model.predict(np.zeros((3, 1))).tolist()
+
+
+def test_sqlite_reports_an_absent_column_and_takes_empty_text_as_missing():
+    query = model_of(NumericQuantizer("c", 3, (1.5,), (0, 1), 2)).to_sql("t")
+    with pytest.raises(sqlite3.OperationalError, match="no such column"):
+        run("sqlite", query, {"other": "REAL"}, [[1.0]])
+    assert run("sqlite", query, {"c": "TEXT"}, [["1"], ["10"], [""]])["code_c"].tolist() == [
+        0,
+        1,
+        2,
+    ]
+
+
+@pytest.mark.parametrize("dialect", GENERATED)
+def test_other_dialects_parse_as_one_statement(dialect):
+    model = random_model(3, sensors=4, card=True)
+    (statement,) = sqlglot.parse(model.to_sql("s.t", dialect), read=dialect)
+    assert statement.named_selects[0] == "prediction"
+
+
+def test_the_name_of_the_table_is_quoted():
+    model = model_of(*thresholds(1, 0.5))
+    assert 'FROM "s"."x""; --" AS t' in model.to_sql('s.x"; --')
+    assert 'FROM "a.b" AS t' in model.to_sql(["a.b"])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"dialect": "excel"}, "dialect must be one of"),
+        ({"table": ""}, "table must be"),
+        ({"outputs": ["points"]}, "outputs of a joint model"),
+        ({"keep": ["prediction"]}, "two columns named 'prediction'"),
+        ({"keep": ["a\0"]}, "NUL"),
+        ({"keep": list(map(str, range(2000)))}, "sqlite allows 2,000"),
+    ],
+)
+def test_bad_options_are_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        model_of(*thresholds(1, 0.5)).to_sql(**options)
