@@ -1,0 +1,156 @@
+"""`design`: check the request, search, and assemble the result."""
+
+import warnings
+from collections.abc import Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from fewbits.detection.laws import Law, laws_of
+from fewbits.detection.nodes import Node
+from fewbits.detection.objectives import Chernoff, Mistakes, Objective, Risk
+from fewbits.detection.operating import Misses
+from fewbits.detection.optimise import optimise
+from fewbits.detection.readings import reading_of
+from fewbits.detection.result import Design
+from fewbits.detection.thresholds import at_false_alarm, at_prior
+from fewbits.search.link import Rates, links_for
+from fewbits.theory import (
+    DIVERGENCE_NAMES,
+    Divergence,
+    DivergenceLike,
+    LossLike,
+    as_divergence,
+    as_loss,
+)
+
+MAX_SENSORS = 256
+MAX_LEVELS = 256
+MAX_FLIPPED_LEVELS = 32  # choosing codewords takes work that grows with the cube of this
+MAX_STARTS = 10_000
+
+
+def design(
+    negative: Any,
+    positive: Any,
+    *,
+    levels: int | Sequence[int] = 4,
+    sensors: int | None = None,
+    loss: LossLike | Divergence = "hinge",
+    divergence: DivergenceLike | None = None,
+    prior: float = 0.5,
+    false_alarm: float | None = None,
+    flip: Rates = 0.0,
+    dropout: Rates = 0.0,
+    starts: int | None = None,
+    random_state: int = 0,
+) -> Design:
+    """Design the quantizers and the fusion rule for sensors that are independent given the class.
+
+    Args:
+        negative, positive: A reading's distribution under each class: a frozen SciPy
+            distribution, a SciPy random variable, or the probabilities of readings 0, 1, ...
+            A list gives one for each sensor.
+        levels: The most levels that a sensor may send; one number, or one for each sensor.
+        sensors: How many sensors there are. By default, as many as the lists say, or one.
+        loss: What to minimise. The default gives the least error.
+        divergence: What to maximise in place of `loss`: a divergence, or "chernoff".
+        prior: The probability of the positive class.
+        false_alarm: If given, maximise detection at this false-alarm rate instead.
+        flip, dropout: The rates of bit errors and lost messages; one, or one for each sensor.
+        starts: How many random starts to add to the search. The default suits the size.
+        random_state: The seed of those starts.
+    """
+    prior = _rate("prior", prior)
+    target = None if false_alarm is None else _rate("false_alarm", false_alarm)
+    if starts is not None:
+        starts = _whole("starts", starts, 0, MAX_STARTS)
+    random_state = _whole("random_state", random_state, 0, 2**63)
+    name, criterion, objective = _criterion(loss, divergence, prior)
+    # Ratios of zeros are routine here, and SciPy warns about the far tails that are probed.
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+        nodes = _nodes(negative, positive, levels, sensors, flip, dropout)
+        network = list(nodes.values())
+        rules = optimise(network, Misses(target) if target else objective, starts, random_state)
+        if target is None:
+            finished = at_prior(network, rules, prior)
+        else:
+            finished = at_false_alarm(network, rules, target)
+        return Design(finished.model(list(nodes), name, prior), prior, target, criterion, finished)
+
+
+def _criterion(
+    loss: LossLike | Divergence, divergence: DivergenceLike | None, prior: float
+) -> tuple[str, Divergence | None, Objective]:
+    """The name, divergence and objective of what was asked for."""
+    if divergence is not None and loss != "hinge":
+        raise ValueError("give loss or divergence, not both")
+    asked: Any = loss if divergence is None else divergence
+    if asked == "chernoff":
+        return "chernoff", None, Chernoff()
+    is_divergence = isinstance(asked, Divergence) or asked in DIVERGENCE_NAMES
+    if divergence is None and not is_divergence:
+        asked = as_loss(asked)
+    criterion = as_divergence(asked)
+    name = asked if isinstance(asked, str) else asked.name
+    if _ranks_as_error(criterion):
+        return name, criterion, Mistakes.at_prior(prior)
+    return name, criterion, Risk.of(criterion, prior)
+
+
+def _ranks_as_error(divergence: Divergence) -> bool:
+    """Whether f is −c·min(u, 1) + au + b, so that the quicker search for the error serves."""
+    eta = np.linspace(0, 1, 65)
+    terms = divergence.cells(eta, 1 - eta)
+    if not np.isfinite(terms).all():
+        return False
+    depth = terms[0] * (1 - eta) + terms[-1] * eta - terms
+    return bool(np.abs(depth - 2 * depth[32] * np.minimum(eta, 1 - eta)).max() < 1e-9 * depth[32])
+
+
+def _nodes(
+    negative: Any, positive: Any, levels: Any, sensors: int | None, flip: Rates, dropout: Rates
+) -> dict[str, Node]:
+    given: dict[str, Any] = {
+        "negative": laws_of(negative, "negative"),
+        "positive": laws_of(positive, "positive"),
+        "levels": list(levels) if np.ndim(levels) else levels,
+    }
+    lists = {name: value for name, value in given.items() if isinstance(value, list)}
+    if sensors is None:
+        sensors = max(map(len, lists.values()), default=1)
+    count = _whole("sensors", sensors, 1, MAX_SENSORS)
+    for name, value in lists.items():
+        if len(value) != count:
+            raise ValueError(f"{name} has {len(value)} entries for {count} sensors")
+    names = [f"x{j}" for j in range(count)]
+    links = links_for(names, flip, dropout)
+    each = zip(names, links, *(lists.get(k, [v] * count) for k, v in given.items()), strict=True)
+    readings: dict[tuple[Law, Law], Any] = {}
+    nodes = {}
+    for name, link, *laws, most in each:
+        most = _whole("levels", most, 2, MAX_LEVELS)
+        if link.flip and most > MAX_FLIPPED_LEVELS:
+            raise ValueError(f"with flip, levels must be at most {MAX_FLIPPED_LEVELS}, not {most}")
+        pair = (laws[0], laws[1])
+        if pair not in readings:
+            readings[pair] = reading_of(*pair, name)
+        nodes[name] = Node(readings[pair], most, link)
+    return nodes
+
+
+def _rate(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not 0 < float(value) < 1:
+        raise ValueError(f"{name} must be above 0 and below 1, not {value}")
+    return float(value)
+
+
+def _whole(name: str, value: Any, low: int, high: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a whole number, not {value!r}")
+    if not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise ValueError(f"{name} must be a whole number from {low} to {high:,}, not {value}")
+    return int(value)

@@ -1,0 +1,161 @@
+"""What one sensor observes: two laws, divided into atoms whose masses are exact."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtr
+
+from fewbits.arrays import Floats
+from fewbits.detection.ladder import Ladder, Tails
+from fewbits.detection.laws import Continuous, Discrete, Law
+
+_TAIL_MASSES = ndtr(-np.arange(0, 9.6, 0.25))  # down to 1e-21
+_PIECES = 12  # atoms between neighbouring quantiles
+_TINY = 1e-300  # stands for a mass that is positive but underflows
+_NEGLIGIBLE_GAIN = 1e-10
+
+
+class Reading(ABC):
+    """Atom `i` is the readings from `edges[i - 1]` up to `edges[i]`."""
+
+    edges: Floats
+    masses: Floats
+    llr: Floats
+
+    @cached_property
+    def ladder(self) -> Ladder:
+        return Ladder(self.edges, self.masses, self.llr)
+
+    @abstractmethod
+    def interval_masses(self, cuts: Floats) -> Floats:
+        """The exact mass of each interval that sorted cuts leave."""
+
+    @abstractmethod
+    def split_at(self, cuts: Floats) -> "Reading":
+        """The same reading with these cuts among its edges."""
+
+    @abstractmethod
+    def finest_masses(self) -> Floats:
+        """The masses, in any order, of atoms that lose next to nothing of the information."""
+
+
+class DiscreteReading(Reading):
+    """An atom for each of the `values` that either class can give."""
+
+    def __init__(self, negative: Discrete, positive: Discrete) -> None:
+        laws = (negative, positive)
+        values = np.union1d(negative.values, positive.values)
+        logs = np.array([law.logpmf(values) for law in laws])
+        possible = logs.max(axis=0) > -np.inf
+        self.values, logs = values[possible], logs[:, possible]
+        self.edges = self.values[:-1] / 2 + self.values[1:] / 2
+        self.llr = logs[1] - logs[0]
+        self.masses = np.where(logs > -np.inf, np.maximum(np.exp(logs), _TINY), 0.0)
+        for masses, law in zip(self.masses, laws, strict=True):
+            # What the other law's values reach of this one's tails is already counted.
+            masses[0] += max(law.below - masses[self.values < law.values[0]].sum(), 0.0)
+            masses[-1] += max(law.above - masses[self.values > law.values[-1]].sum(), 0.0)
+            masses /= masses.sum()
+
+    def interval_masses(self, cuts: Floats) -> Floats:
+        return np.add.reduceat(self.masses, np.append(0, self.values.searchsorted(cuts)), axis=1)
+
+    def split_at(self, cuts: Floats) -> Reading:
+        return self
+
+    def finest_masses(self) -> Floats:
+        return self.masses
+
+
+class ContinuousReading(Reading):
+    """Atoms between the quantiles of both classes. `ends` are the finite ends of the supports."""
+
+    def __init__(self, negative: Continuous, positive: Continuous, edges: Floats | None = None):
+        self.laws = (negative, positive)
+        ends = np.unique([law.support for law in self.laws])
+        self.ends = ends[np.isfinite(ends)]
+        self.edges = self._grid() if edges is None else edges
+        self._tails = self.tails(np.concatenate([[-np.inf], self.edges, [np.inf]]))
+        self.masses = self._tails.between(slice(-1), slice(1, None))
+        # Densities order the atoms, since a ratio of tiny differences is mostly rounding.
+        logs = self.log_densities(self.edges[:-1] / 2 + self.edges[1:] / 2)
+        self.llr = _filled(np.pad(logs[1] - logs[0], 1, constant_values=np.nan))
+        inner = self.masses[:, 1:-1]
+        vanished = (inner == 0) & np.isfinite(logs)
+        inner[vanished] = np.clip(np.exp(logs) * np.diff(self.edges), _TINY, 1e-16)[vanished]
+
+    def tails(self, points: Floats) -> Tails:
+        """Both classes' mass below and above each point."""
+        finite = np.isfinite(points)
+        below = np.tile((points > 0).astype(np.float64), (2, 1))
+        above = 1 - below
+        if finite.any():
+            below[:, finite] = [law.cdf(points[finite]) for law in self.laws]
+            above[:, finite] = [law.sf(points[finite]) for law in self.laws]
+        return Tails(below.clip(0, 1), above.clip(0, 1))
+
+    def log_densities(self, points: Floats) -> Floats:
+        return np.array([law.logpdf(points) for law in self.laws])
+
+    def interval_masses(self, cuts: Floats) -> Floats:
+        tails = self.tails(np.concatenate([[-np.inf], cuts, [np.inf]]))
+        return tails.between(slice(-1), slice(1, None))
+
+    def split_at(self, cuts: Floats) -> Reading:
+        return ContinuousReading(*self.laws, np.union1d(self.edges, cuts))
+
+    def scales(self, cuts: Floats) -> Floats:
+        """For each cut, a distance over which the distributions change markedly."""
+        mixture = Tails(*(tail.mean(axis=0)[1:-1] for tail in self._tails))
+        places = np.maximum.accumulate(mixture.deviates())
+        here = np.interp(cuts, self.edges, places)
+        reach = np.abs([np.interp(here + step, places, self.edges) - cuts for step in (-0.2, 0.2)])
+        return np.asarray(5 * np.where(reach > 0, reach, reach.max(axis=0)).min(axis=0))
+
+    def finest_masses(self) -> Floats:
+        """Quarter each atom, again and again while that adds to the Hellinger distance."""
+        settled = [self.masses[:, [0, -1]]]
+        lows, highs = self.edges[:-1], self.edges[1:]
+        while len(lows):
+            points = np.linspace(lows, highs, 5, axis=1)
+            starts = np.arange(points.size).reshape(points.shape)[:, :-1]
+            parts = self.tails(points.ravel()).between(starts, starts + 1)
+            gain = np.sqrt(parts.sum(axis=2).prod(axis=0)) - np.sqrt(parts.prod(axis=0)).sum(axis=1)
+            going = gain > _NEGLIGIBLE_GAIN
+            settled.append(parts[:, ~going].reshape(2, -1))
+            lows, highs = points[going, :-1].ravel(), points[going, 1:].ravel()
+        return np.hstack(settled)
+
+    def _grid(self) -> Floats:
+        anchors = np.unique(np.concatenate([self.ends, *map(_quantiles, self.laws)]))
+        return np.unique(np.linspace(anchors[:-1], anchors[1:], _PIECES + 1))
+
+
+def reading_of(negative: Law, positive: Law, sensor: str) -> Reading:
+    """The reading of a sensor whose classes follow these laws."""
+    if isinstance(negative, Discrete) and isinstance(positive, Discrete):
+        return DiscreteReading(negative, positive)
+    if isinstance(negative, Discrete) or isinstance(positive, Discrete):
+        raise ValueError(
+            f"negative and positive must both be continuous or both discrete, but sensor {sensor} "
+            "has one of each"
+        )
+    reading = ContinuousReading(negative, positive)
+    for name, total in zip(("negative", "positive"), reading.masses.sum(axis=1), strict=True):
+        if not abs(total - 1) < 1e-6:
+            raise ValueError(f"the cdf of {name} does not rise from 0 to 1 for sensor {sensor}")
+    return reading
+
+
+def _quantiles(law: Continuous) -> Floats:
+    """Quantiles from tail to tail, without those that crowd against an end of the support."""
+    low, high = (_TAIL_MASSES[_TAIL_MASSES > 1e-12 * np.isfinite(end)] for end in law.support)
+    points = np.concatenate([law.ppf(low), law.isf(high)])
+    return np.asarray(points[np.abs(points) < 1e300])
+
+
+def _filled(llr: Floats) -> Floats:
+    """Give an atom that neither class reaches its neighbour's ratio, so that it needs no cut."""
+    known = ~np.isnan(llr)
+    return llr[np.maximum.accumulate(np.where(known, np.arange(len(llr)), known.argmax()))]

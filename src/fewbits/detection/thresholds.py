@@ -1,0 +1,92 @@
+"""Choose the fusion's threshold: by the prior, or to meet a false-alarm rate exactly."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import brentq
+
+from fewbits.detection.evidence import Evidence
+from fewbits.detection.ladder import Rule
+from fewbits.detection.network import Network, mistakes
+from fewbits.detection.nodes import Node, outputs_of
+from fewbits.detection.objectives import Mistakes
+from fewbits.detection.operating import ROUNDING
+from fewbits.detection.readings import ContinuousReading
+from fewbits.detection.scores import Scores
+
+_MOST_NUDGED = 8
+
+
+def at_prior(nodes: Sequence[Node], rules: Sequence[Rule], prior: float) -> Network:
+    """The network that decides for the likelier class."""
+    scores = Scores.of(outputs_of(nodes, rules))
+    threshold = np.floor(Mistakes.at_prior(prior).threshold / scores.step) * scores.step
+    return Network(nodes, rules, scores, float(threshold))
+
+
+def at_false_alarm(nodes: Sequence[Node], rules: Sequence[Rule], target: float) -> Network:
+    """The network with the fewest misses whose false alarms do not pass the target.
+
+    The thresholds on either side of the target are tried, each with one cut nudged to close
+    the gap, which the search has already made tiny.
+    """
+    outputs = outputs_of(nodes, rules)
+    scores = Scores.of(outputs)
+    movable = [j for j, node in enumerate(nodes) if node.is_continuous and len(rules[j].cuts)]
+    if not movable:
+        scores = scores.without_ties()
+    evidence = scores.summed(outputs)
+    quiet = int(np.count_nonzero(evidence.tails.above[0] > target * ROUNDING))
+    thresholds = [_below_atom(evidence, atom, scores.step) for atom in (quiet, quiet - 1)]
+    best = Network(nodes, rules, scores, thresholds[0])
+    least = mistakes(evidence, best.threshold)[1]
+    movable.sort(key=lambda j: np.sqrt(outputs[j].prod(axis=0)).sum())  # most informative first
+    for j in movable[: _MOST_NUDGED if len(evidence.llr) < 2**14 else 1]:
+        rest = scores.summed(outputs, without=j)
+        for threshold in thresholds:
+            network = Network(nodes, rules, scores, threshold)
+            for miss, rule in _nudges(network, j, rest, target):
+                if miss < least:
+                    least, best = miss, replace(network, rules=[*rules[:j], rule, *rules[j + 1 :]])
+    if mistakes(best.evidence, best.threshold)[0] == 0 and least > 1 - 1e-15:
+        raise ValueError(
+            f"false_alarm={target:g} can be met only by never raising an alarm: the lowest rate "
+            "that these readings, levels and links allow is higher"
+        )
+    return best
+
+
+def _below_atom(evidence: Evidence, atom: int, step: float) -> float:
+    """A finite threshold that parts this atom and those above it from those below."""
+    finite = evidence.llr[np.isfinite(evidence.llr)]
+    low, high = finite.min(initial=0.0) - 2, finite.max(initial=0.0) + 2
+    sides = np.clip(np.concatenate([[low], evidence.llr, [high]])[atom : atom + 2], low, high)
+    return float(np.floor(sides.mean() / step) * step)
+
+
+def _nudges(
+    network: Network, j: int, rest: Evidence, target: float
+) -> Iterator[tuple[float, Rule]]:
+    """Each way to meet the target by moving one cut of sensor `j`, with its miss rate."""
+    node, rule = network.nodes[j], network.rules[j]
+    assert isinstance(node.reading, ContinuousReading)
+    by_word = np.array([mistakes(rest, network.threshold - s) for s in network.scores.by_sensor[j]])
+    # A conclusive word that the wrong class starts to send would no longer be scored as it is here.
+    impossible = node.output(rule) == 0
+
+    def moved(k: int, cut: float) -> Rule:
+        return Rule(np.concatenate([rule.cuts[:k], [cut], rule.cuts[k + 1 :]]), rule.words)
+
+    def excess(cut: float, k: int) -> float:
+        return float(node.output(moved(k, cut))[0] @ by_word[:, 0] / target - (1 - 1e-13))
+
+    fences = np.concatenate([node.reading.edges[:1], rule.cuts, node.reading.edges[-1:]])
+    for k, (cut, scale) in enumerate(zip(rule.cuts, node.reading.scales(rule.cuts), strict=True)):
+        for fence in (fences[k], fences[k + 2]):
+            far = cut + np.clip(0.999 * (fence - cut), -scale, scale)
+            if excess(cut, k) * excess(far, k) < 0:
+                nudged = moved(k, brentq(excess, cut, far, (k,), 1e-16 * scale, disp=False))
+                received = node.output(nudged)
+                if not received[impossible].any():
+                    yield float(received[1] @ by_word[:, 1]), nudged
