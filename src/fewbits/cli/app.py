@@ -16,6 +16,7 @@ COMMANDS = (
     "predict",
     "show",
     "export",
+    "loss",
 )  # fmt: skip
 
 
@@ -31,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except typer.TyperException as error:
         note(f"error: {error.format_message()}")
         return 2
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, MemoryError) as error:
         note(f"error: {_cause(error)}")
         return 1
 
@@ -69,4 +70,4 @@ def _program(
 def _cause(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror.lower()}"
-    return str(error)
+    return f"out of memory {error}" if isinstance(error, MemoryError) else str(error)

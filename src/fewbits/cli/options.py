@@ -47,7 +47,7 @@ Levels = Annotated[
 LossName = Annotated[
     str, typer.Option(metavar="NAME", help="A loss by name, or a formula of the margin m.")
 ]
-Seed = Annotated[int, typer.Option(metavar="N", help="Seed of the random choices.")]
+Seed = Annotated[int, typer.Option(metavar="N", min=0, help="Seed of the random choices.")]
 
 
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -167,15 +167,16 @@ def _best_trial(source: str, content: bytes, reading: Reading, expected: Collect
     return best
 
 
-def _merit(trial: _Trial) -> tuple[int, bool, int]:
+def _merit(trial: _Trial) -> tuple[int, ...]:
     header = trial.header
     if header is None:
-        return (-1, False, 0)
+        return ()
     widths = [len(r.fields) for r in trial.records[header.row :] if r.fields]
     regular = header.fits and 2 * widths.count(len(header.names)) >= len(widths)
-    if trial.separator == " " and not regular:  # spaces are mostly just part of the text
-        return (-1, False, 0)
-    return (header.matches, regular and len(header.names) > 1, len(header.names) * header.fits)
+    spaces = trial.separator == " "  # mostly just part of the text, so the last resort
+    if spaces and not regular:
+        return ()
+    return (header.matches, regular and len(header.names) > 1, not spaces, len(header.names))
 
 
 def _records(source: str, content: bytes, separator: str, skipped: int = 0) -> Iterator[_Record]:

@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from fewbits.atomic import replacing
+from fewbits.files.table import anonymous_columns
 
 # A spreadsheet runs a cell that starts like this as a formula, unless it is only a number.
 _FORMULA = r"^(\s*(=|[-+@]\s*\S)|[\t\r])"
@@ -61,7 +62,7 @@ def _print(table: pl.DataFrame) -> None:
 
 def _delimited(table: pl.DataFrame, separator: str) -> bytes:
     header = _as_text(pl.Series(table.columns, dtype=pl.String))
-    cells = pl.DataFrame({str(j): _as_text(c) for j, c in enumerate(table.iter_columns())})
+    cells = pl.DataFrame({str(j): _as_text(c) for j, c in enumerate(anonymous_columns(table))})
     text = io.BytesIO()
     for part in (header.to_frame().transpose(), cells):
         part.write_csv(text, include_header=False, separator=separator)
@@ -73,7 +74,7 @@ def _as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.Boolean:
         return cells.replace_strict({False: "False", True: "True"}, return_dtype=pl.String)
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration):
-        raise ValueError(f"CSV cannot hold the {cells.dtype} column {cells.name!r}: write .parquet")
+        raise ValueError(f"CSV cannot hold a column of {cells.dtype} values: write .parquet")
     if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return cells
     cells = cells.cast(pl.String)

@@ -5,6 +5,7 @@ import shlex
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import polars as pl
 
@@ -85,7 +86,7 @@ class Table:
         # In a file of one column, an empty line is the only way to write a missing value.
         if skip_empty_rows and cells.width > 1 and (empty := empty_rows(cells)).any():
             cells, rows = cells.filter(~empty), rows.filter(~empty)
-        pairs = zip(names, cells.iter_columns(), strict=True)
+        pairs = zip(names, anonymous_columns(cells), strict=True)
         return cls(source, tuple(Column(source, *pair, rows, notation) for pair in pairs))
 
     @property
@@ -94,8 +95,15 @@ class Table:
 
     def matches(self, name: str) -> list[Column]:
         """The columns with exactly this name or, failing that, with another spelling of it."""
-        exact = [column for column in self.columns if column.name == name]
-        return exact or [column for column in self.columns if key(column.name) == key(name)]
+        alike = self._by_key.get(key(name), [])
+        return [column for column in alike if column.name == name] or alike
+
+    @cached_property
+    def _by_key(self) -> dict[str, list[Column]]:
+        found: dict[str, list[Column]] = {}
+        for column in self.columns:
+            found.setdefault(key(column.name), []).append(column)
+        return found
 
     def find(self, name: str, role: str) -> Column:
         """The one column of this name; `role` tells the user what wanted it."""
@@ -126,6 +134,11 @@ def listed(names: Sequence[str], most: int = 8) -> str:
     """Some quoted names, kept short."""
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(repr(name[:60]) for name in names[:most]) + rest
+
+
+def anonymous_columns(cells: pl.DataFrame) -> list[pl.Series]:
+    """The columns without their names, since Polars takes a name like `^a$` for a pattern."""
+    return [column.alias("") for column in cells.iter_columns()]
 
 
 def blank(cells: pl.Series) -> pl.Series:
