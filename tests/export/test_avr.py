@@ -53,7 +53,7 @@ int main(void) {
 @pytest.mark.parametrize("seed", range(8))
 def test_the_chip_decides_as_python_does(seed, tmp_path):
     readings = ["double", "double", "float", "int16"][seed % 4]
-    model = random_model(seed, sensors=[5, 24][seed % 2], tables=30)
+    model = random_model(seed, sensors=24, fusion="tables") if seed % 2 else random_model(seed)
     on_chip = READINGS["int16" if readings == "int16" else "float"]
     rows = probing_rows(model, rows=100)[:100]
     numbers, texts = np.full(rows.shape, "0", object), np.full(rows.shape, "NULL", object)
@@ -74,3 +74,13 @@ def test_the_chip_decides_as_python_does(seed, tmp_path):
     found = np.array([list(map(int, line)) for line in re.findall(r"<(\d+)>", output.decode())])
     np.testing.assert_array_equal(found[:, :-1], model.transform(rows))
     np.testing.assert_array_equal(model.labels[found[:, -1]], model.predict(rows))
+
+
+def test_the_sensors_compile_though_the_centre_is_too_large_for_the_chip(tmp_path):
+    model = random_model(2, sensors=40, classes=5, fusion="tables", tables=500)
+    header = c_header(model, "det")
+    assert header.fusion_bytes > 2**15
+    (tmp_path / "det.c").write_text(header.text)
+    subprocess.run(
+        ["avr-gcc", *STRICT, "-mmcu=atmega328p", "-c", "det.c"], cwd=tmp_path, check=True
+    )

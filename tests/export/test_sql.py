@@ -9,7 +9,15 @@ from msgspec.structs import replace
 from random_models import model_of, probing_rows, random_fusion, random_model, thresholds
 
 from fewbits.export.dialects import GENERATED, Dialect
-from fewbits.model import Calibration, CategoricalQuantizer, NumericQuantizer, Points
+from fewbits.model import (
+    Axis,
+    Calibration,
+    CategoricalQuantizer,
+    Fusion,
+    NumericQuantizer,
+    Points,
+    Table,
+)
 
 needs_server = pytest.mark.skipif(not POSTGRES, reason="FEWBITS_TEST_POSTGRES names no server")
 
@@ -29,11 +37,8 @@ def assert_agrees(model, dialect, rows, types=None):
     scores = np.column_stack([found[name] for name in found if name.startswith("score")])
     np.testing.assert_array_equal(scores.squeeze(), model.decision_function(rows).squeeze())
     if model.card:
-        np.testing.assert_allclose(
-            found["points"].astype(float),
-            model.points(rows),
-            rtol=1e-14 * (len(model.sensors) > 99),
-        )
+        slack = 1e-13 if len(model.sensors) > 99 else 0  # long sums are added in another order
+        assert np.abs(found["points"] - model.points(rows)).max() <= slack
         reasons = np.column_stack([found[f"reason_{place}"] for place in (1, 2, 3)])
         np.testing.assert_array_equal(reasons, model.reasons(rows))
 
@@ -45,9 +50,9 @@ def test_every_output_agrees_with_python(dialect, seed):
 
 
 def test_more_tables_than_an_expression_may_be_deep(dialect):
-    quantizers = thresholds(12, -0.5, 0.5)
-    fusion = random_fusion(np.random.default_rng(1), [3] * 12, tables=1100)
-    model = model_of(*quantizers, fusion=fusion)
+    scores = np.random.default_rng(1).normal(size=(1100, 2))
+    tables = tuple(Table.of([Axis.whole(t % 12, 2)], pair) for t, pair in enumerate(scores))
+    model = model_of(*thresholds(12, 0.5), fusion=Fusion(tables))
     assert_agrees(model, dialect, probing_rows(model, rows=50))
 
 
@@ -111,6 +116,14 @@ def test_columns_of_other_types(dialect, kind, quantizer, values):
 @pytest.mark.parametrize("classes", [(False, True), (0.1, 2.5), (-1, 1)])
 def test_labels_come_back_as_they_were_given(dialect, classes):
     assert_agrees(model_of(*thresholds(1, 0.5), classes=classes), dialect, np.array([[0.0], [1.0]]))
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_binner_gives_its_weights_of_evidence(dialect, classes):
+    model = replace(random_model(7, classes=classes, fusion="additive"), kind="binner")
+    rows = probing_rows(model)
+    found = run(dialect, model.to_sql("t", dialect, outputs=["woe"]), column_types(model), rows)
+    np.testing.assert_array_equal(np.column_stack([*found.values()]), model.woe(rows))
 
 
 def test_a_model_that_reads_nothing_still_gives_a_row_for_each_row(dialect):

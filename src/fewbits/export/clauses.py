@@ -64,25 +64,28 @@ def literal(dialect: Dialect, value: Value) -> Node:
 
 def score(dialect: Dialect, fusion: Fusion, k: int, code_of: Callable[[int], Node]) -> Node:
     """The score of class `k + 1`, added up in whole steps so that nothing is rounded."""
-    terms = [
-        dialect.pick(
-            _cell(dialect, table, code_of),
-            (table.array[:, k] / SCORE_STEP).astype(np.int64).tolist(),
-        )
-        for table in fusion.tables
-    ]
-    steps = cast(total(terms, "BIGINT"), "DOUBLE")
+    constant, terms = 0, []
+    for table in fusion.tables:
+        values = (table.array[:, k] / SCORE_STEP).astype(np.int64).tolist()
+        if len(set(values)) == 1:
+            constant += values[0]
+        else:
+            terms.append(dialect.pick(_cell(dialect, table, code_of), values))
+    steps = cast(total([whole(constant), *terms], "BIGINT"), "DOUBLE")
     return exp.Div(this=steps, expression=whole(round(1 / SCORE_STEP)), typed=True, safe=False)
 
 
 def _cell(dialect: Dialect, table: Table, code_of: Callable[[int], Node]) -> Node:
     terms = []
     for axis, stride in zip(table.axes, table.strides, strict=True):
-        if axis.slots != tuple(range(len(axis.slots))):
+        if axis.size == 2 and list(axis.slots) == sorted(axis.slots):  # a tree's split
+            above = code_of(axis.sensor) >= axis.slots.count(0)
+            terms.append(case([(above, whole(stride))], whole(0)))
+        elif axis.slots != tuple(range(len(axis.slots))):
             terms.append(dialect.pick(code_of(axis.sensor), [s * stride for s in axis.slots]))
         else:
             terms.append(code_of(axis.sensor) * stride if stride > 1 else code_of(axis.sensor))
-    return reduce(lambda a, b: exp.Add(this=a, expression=b), terms) if terms else whole(0)
+    return reduce(lambda a, b: exp.Add(this=a, expression=b), terms)
 
 
 def by_level(dialect: Dialect, level: Node, values: Sequence[float]) -> Node:

@@ -25,7 +25,7 @@ _NAN_EQUALS_ITSELF = ("duckdb", "postgres", "databricks", "redshift", "snowflake
 _GREATEST_SKIPS_NULL = ("duckdb", "postgres", "databricks", "redshift", "spark", "tsql")
 _MOST_COLUMNS = {"sqlite": 2000, "postgres": 1664}
 _MOST_OPERANDS = 100  # SQLite takes 127 arguments to a function, and expressions 1,000 deep
-_MOST_BRANCHES = 32  # above this, indexing a list beats a CASE
+_MOST_BRANCHES = 16  # above this, indexing a list beats a CASE
 
 
 def whole(number: int) -> Node:

@@ -73,8 +73,5 @@ def changed_rows(
             seen[:, j] = readings[column].held(frame.numbers(column).astype(np.float64))
     codes = int((model.transform(seen) != model.transform(frame)).any(axis=1).sum())
     decisions = int((replace(model, fusion=stored).predict(seen) != model.predict(frame)).sum())
-    if not codes and not decisions:
-        return []
-    return [
-        f"rounding changes the decision in {decisions:,} of {frame.rows:,} rows, and a code in {codes:,}"
-    ]
+    counts = f"the decision in {decisions:,} of {frame.rows:,} rows, and a code in {codes:,}"
+    return [f"rounding changes {counts}"] if codes or decisions else []

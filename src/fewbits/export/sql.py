@@ -10,7 +10,6 @@ from fewbits.export.dialects import Dialect, Node, case, text, total, whole
 from fewbits.export.queries import Query, column
 from fewbits.model import GroupQuantizer, Model, Points
 
-OUTPUTS = ("prediction", "score", "probability", "points", "reasons", "codes")
 _MOST_REASONS = 20
 
 
@@ -27,8 +26,8 @@ def to_sql(
 
     table: a name, "schema.name", or the parts as a list if one of them holds a dot.
     dialect: "sqlite", "duckdb" or "postgres"; several others are generated but not tested.
-    outputs: any of "prediction", "score", "probability", "codes" and, for a scorecard, "points"
-        and "reasons". The default is all that apply except "probability".
+    outputs: any of "prediction", "score", "probability" and "codes"; a scorecard's "points" and
+        "reasons"; a binner's "woe". The default is all that apply except "probability".
     keep: columns of the table to pass through, such as a key.
     top: how many reasons to give.
     """
@@ -51,7 +50,8 @@ def _table_parts(table: str | Sequence[str]) -> list[str]:
 
 
 def _chosen(model: Model, outputs: Sequence[str] | None) -> list[str]:
-    possible = [o for o in OUTPUTS if model.card or o not in ("points", "reasons")]
+    own = ["points", "reasons"] if model.card else ["woe"] if model.kind == "binner" else []
+    possible = ["prediction", "score", "probability", *own, "codes"]
     if outputs is None:
         return [output for output in possible if output != "probability"]
     chosen = list(dict.fromkeys([outputs] if isinstance(outputs, str) else outputs))
@@ -146,6 +146,14 @@ class _Writer:
             if two
             else {f"probability_{k}": shares[k] for k in self.classes}
         )
+
+    def woe(self) -> dict[str, Node]:
+        found = {}
+        for j, table in enumerate(self.model.woe_tables):
+            for k, values in enumerate(table.T.tolist(), 1):
+                title = f"woe_{self.model.sensors[j].name}" + f"_{k}" * (len(self.classes) > 2)
+                found[title] = clauses.by_level(self.dialect, self._code(j), values)
+        return found
 
     def points(self) -> dict[str, Node]:
         return {"points": clauses.points(self.dialect, self._card(), self._code)}

@@ -8,6 +8,8 @@ from msgspec import Struct
 from fewbits.arrays import Floats
 from fewbits.model.limits import require
 
+_LEAST_LEAD = 1e-15  # in log-odds; any less would round to a tie between the probabilities
+
 
 class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
     """A rising, piecewise linear map from a score to log-odds, with slope one past its ends.
@@ -33,10 +35,10 @@ class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
     def probabilities(self, scores: Floats) -> Floats:
         """Shape (rows, classes), from scores relative to the first class."""
         if scores.shape[1] == 1:
-            # Nearer zero than this, a positive score would round to a tie at one half.
-            log_odds = np.where(scores > 0, np.maximum(self(scores), 1e-15), self(scores))
+            log_odds = np.where(scores > 0, np.maximum(self(scores), _LEAST_LEAD), self(scores))
             odds = np.exp(np.clip(log_odds, -700, 700))
             return np.hstack([1 / (1 + odds), odds / (1 + odds)])
         scores = np.hstack([np.zeros((len(scores), 1)), scores])
-        odds = np.exp(self(scores - scores.max(axis=1, keepdims=True)))
+        behind = scores - scores.max(axis=1, keepdims=True)
+        odds = np.exp(np.where(behind < 0, np.minimum(self(behind), -_LEAST_LEAD), 0.0))
         return np.asarray(odds / odds.sum(axis=1, keepdims=True))

@@ -146,7 +146,7 @@ def _read_pandas(name: str, series: Any) -> Array | Categories:
         return np.asarray(series.to_numpy())
     if dtype.kind in "iu" and not series.hasnans:
         return np.asarray(series.to_numpy(dtype=dtype.numpy_dtype))
-    if dtype.kind in "iu" and (series.abs() > 2**53).any():
+    if dtype.kind in "iu" and series.notna().any() and _beyond_doubles(series):
         return np.asarray(series.to_numpy(dtype=object))
     if dtype.kind in "biuf":
         return np.asarray(series.to_numpy(dtype=np.float64, na_value=np.nan))
@@ -172,11 +172,16 @@ def _read_narwhals(name: str, series: Any) -> Array | Categories:
     if dtype.is_temporal() or dtype.is_nested():
         raise _unusable(name, dtype)
     has_nulls = series.null_count() > 0
-    if dtype.is_integer() and has_nulls and (series.abs() > 2**53).any():
+    if dtype.is_integer() and has_nulls and _beyond_doubles(series):
         return np.array(series.to_list(), dtype=object)
     if dtype == nw.Boolean and has_nulls:
         series = series.cast(nw.Float64)
     return np.asarray(series.to_numpy())
+
+
+def _beyond_doubles(integers: Any) -> bool:
+    # In Python's integers, since 2**53 and the absolute value may not fit the column's own type.
+    return max(int(integers.max() or 0), -int(integers.min() or 0)) > 2**53
 
 
 def _categories_of_objects(name: str, column: Array) -> Categories:

@@ -101,6 +101,11 @@ class Table(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         array.flags.writeable = False
         return array
 
+    @property
+    def lossy_size(self) -> int:
+        """How many scores `accepting_lost` would hold."""
+        return len(self.scores) * math.prod(a.size + (a.lost is None) for a in self.axes)
+
     def accepting_lost(self, shares: Sequence[Floats]) -> "Table":
         """Give each axis that lacks one a lost slot: the mean of its slots under `shares`."""
         scores, axes = self.array.reshape(*self.shape, -1), list(self.axes)

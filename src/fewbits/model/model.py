@@ -15,7 +15,8 @@ from fewbits.model.calibration import Calibration
 from fewbits.model.frames import Frame, Value
 from fewbits.model.fusion import LOST, Fusion, decide
 from fewbits.model.labels import level_labels
-from fewbits.model.limits import require
+from fewbits.model.limits import MAX_CELLS, require
+from fewbits.model.lost import averaged_scores
 from fewbits.model.points import Points
 from fewbits.model.quantizers import GroupQuantizer, Quantizer, bits_for
 from fewbits.threads import blocks, thread_map
@@ -133,12 +134,22 @@ class Model(
         """The scores behind `fuse`: shape (rows, classes - 1), relative to the first class."""
         frame = Frame(codes).match([sensor.name for sensor in self.sensors], by_name=False)
         received = {j: _received(self.sensors[j], frame) for j in self.fusion.levels}
-        lossy = any((column == LOST).any() for column in received.values())
-        return (self.lossy_fusion if lossy else self.fusion).scores(received, frame.rows)
+        if not any((column == LOST).any() for column in received.values()):
+            return self.fusion.scores(received, frame.rows)
+        if self._has_room_for_lost:
+            return self.lossy_fusion.scores(received, frame.rows)
+        shares = [sensor.shares for sensor in self.sensors]
+        each = (averaged_scores(t, shares, received, frame.rows) for t in self.fusion.tables)
+        return np.asarray(sum(each))
+
+    @cached_property
+    def _has_room_for_lost(self) -> bool:
+        return sum(table.lossy_size for table in self.fusion.tables) <= MAX_CELLS
 
     @cached_property
     def lossy_fusion(self) -> Fusion:
         """The same rule with a slot for lost messages on every axis."""
+        require(self._has_room_for_lost, f"slots for lost messages need over {MAX_CELLS:,} cells")
         shares = [sensor.shares for sensor in self.sensors]
         return Fusion(tuple(table.accepting_lost(shares) for table in self.fusion.tables))
 

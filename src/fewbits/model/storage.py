@@ -23,12 +23,18 @@ class _Envelope(msgspec.Struct):
 
 def write(model: object, path: str | os.PathLike[str]) -> None:
     envelope = _Envelope(FORMAT, VERSION, msgspec.Raw(msgspec.json.encode(model)))
-    write_text(path, msgspec.json.encode(envelope).decode() + "\n")
+    content = msgspec.json.encode(envelope) + b"\n"
+    _check_size(path, len(content))
+    write_text(path, content.decode())
+
+
+def _check_size(path: str | os.PathLike[str], size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise ValueError(f"{path} is larger than a model file may be, {MAX_FILE_BYTES >> 20} MiB")
 
 
 def read(path: str | os.PathLike[str], kind: type[Stored]) -> Stored:
-    if Path(path).stat().st_size > MAX_FILE_BYTES:
-        raise ValueError(f"{path} is larger than a model file may be, {MAX_FILE_BYTES >> 20} MiB")
+    _check_size(path, Path(path).stat().st_size)
     try:
         text = Path(path).read_text(encoding="utf-8-sig")
         envelope = msgspec.json.decode(text, type=_Envelope)

@@ -1,0 +1,70 @@
+import datetime
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from random_models import model_of
+
+from fewbits.model import CategoricalQuantizer, NumericQuantizer
+
+MODEL = model_of(
+    NumericQuantizer("size", 3, (1.5,), (0, 1), missing=2),
+    CategoricalQuantizer("kind", 4, ("a", "b"), (0, 1), missing=2, unseen=3),
+    CategoricalQuantizer("grade", 4, (1, 2), (0, 1), missing=2, unseen=3),
+)
+COLUMNS = {"size": [1, 2, None, 2], "kind": ["b", None, "z", "a"], "grade": [2, 1, 9, None]}
+CODES = [[0, 1, 1], [1, 2, 0], [2, 3, 3], [1, 0, 2]]
+
+FRAMES = {
+    "pandas": pd.DataFrame,
+    "pandas objects": lambda c: pd.DataFrame(c, dtype=object, index=[9, 7, 5, 3]),
+    "pandas nullable": lambda c: pd.DataFrame(c).convert_dtypes(),
+    "pandas arrow": lambda c: pd.DataFrame(c).convert_dtypes(dtype_backend="pyarrow"),
+    "pandas categorical": lambda c: pd.DataFrame(c).astype("category"),
+    "polars": pl.DataFrame,
+    "polars enum": lambda c: pl.DataFrame(c).cast({"kind": pl.Enum(["z", "u", "b", "a"])}),
+    "polars narrow": lambda c: pl.DataFrame(c).cast({"size": pl.Float32, "grade": pl.UInt8}),
+    "polars decimal": lambda c: pl.DataFrame(c).cast({"size": pl.Decimal(9, 2)}),
+    "arrow": pa.table,
+    "arrow dictionary": lambda c: pa.table(c | {"kind": pa.array(c["kind"]).dictionary_encode()}),
+    "arrow chunks": lambda c: pa.concat_tables([pa.table(c)[:1], pa.table(c)[1:]]),
+}
+
+
+@pytest.mark.parametrize("library", FRAMES)
+def test_every_library_gives_the_same_codes_by_name(library):
+    shuffled = {"extra": [datetime.date.min] * 4} | dict(reversed(COLUMNS.items()))
+    assert MODEL.transform(FRAMES[library](shuffled)).tolist() == CODES
+
+
+def test_rows_without_names_follow_the_order_of_the_model():
+    rows = list(zip(*COLUMNS.values(), strict=True))
+    assert MODEL.transform(rows).tolist() == CODES
+    with pytest.raises(ValueError, match="has 2 features"):
+        MODEL.transform(np.zeros((1, 2)))
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+class TestEachLibrary:
+    def test_columns_of_only_missing_values(self, make):
+        assert MODEL.transform(make({name: [None] for name in COLUMNS})).tolist() == [[2, 2, 2]]
+
+    def test_an_absent_column_is_named(self, make):
+        with pytest.raises(ValueError, match="no column 'kind'"):
+            MODEL.predict(make({"size": [1], "grade": [1], "Kind": ["a"]}))
+
+    @pytest.mark.parametrize("value", ["big", datetime.datetime(2024, 1, 1)])
+    def test_what_is_not_a_number_is_refused(self, make, value):
+        with pytest.raises(ValueError, match="column 'size'"):
+            MODEL.predict(make(COLUMNS | {"size": [value] * 4}))
+
+    def test_a_float32_is_compared_as_its_exact_double(self, make):
+        model = model_of(NumericQuantizer("x", 2, (0.7,), (0, 1)))
+        assert not model.transform(make({"x": np.full(600, 0.7, np.float32)})).any()
+
+
+def test_a_lazy_frame_is_refused():
+    with pytest.raises(TypeError, match="collect it first"):
+        MODEL.predict(pl.LazyFrame(COLUMNS))
