@@ -1,0 +1,310 @@
+"""`Binner`: the best bins of each column on its own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from sklearn.base import TransformerMixin
+
+from fewbits.arrays import Array, Floats
+from fewbits.estimators.base import ModelEstimator
+from fewbits.estimators.bin_options import PerColumn, column_options
+from fewbits.estimators.column_bins import ColumnBins, best_column_bins
+from fewbits.estimators.tables import (
+    ByColumn,
+    count_columns,
+    cuts_by_column,
+    data_frame,
+    library_of,
+    warn_of,
+)
+from fewbits.estimators.tallies import class_weights_by, tally_column, weights_as_rows
+from fewbits.estimators.training import ClassWeight, Training, check_training
+from fewbits.model import Axis, ColumnQuantizer, Fusion, Model, Sensor, Table
+from fewbits.model.evidence import filled_shares, gini_and_ks, shares_of, weight_of_evidence
+from fewbits.model.labels import level_labels
+from fewbits.search.cost import Cost
+from fewbits.theory import Divergence, DivergenceLike, as_divergence
+from fewbits.threads import thread_map
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_OUTPUTS = ("codes", "woe", "labels")
+_THREADED_CELLS = 200_000
+
+
+@dataclass(frozen=True)
+class _Counts:
+    """What falls in each level: its rows, and by class its weight as given and in rows."""
+
+    rows: Array
+    weights: Floats
+    as_rows: Floats
+
+
+@dataclass(frozen=True)
+class _Column:
+    position: int
+    bins: ColumnBins
+    counts: _Counts
+    divergence: Divergence
+
+    def filled(self, counts: _Counts) -> Floats:
+        ordered = self.bins.ordinary if self.bins.trend and counts is self.counts else 0
+        return filled_shares(counts.as_rows, ordered)
+
+
+class Binner(TransformerMixin, ModelEstimator):
+    """Cut each column into the bins that keep the most divergence between the classes.
+
+    Every distinct value is searched. `optimal_` says for each column whether its bins are proven
+    best, which they always are under a rising or falling trend alone, or size limits alone.
+    Each parameter but `output` and `class_weight` is one value or `{column: value}`.
+
+    Parameters
+    ----------
+    levels : The most ordinary bins. Missing, special and unseen values have further bins.
+    divergence : What to maximise: a name, a `Divergence` or a `Loss`.
+    monotone : The event rate's trend: "rising", "falling", "peak", "valley", None, or "auto",
+        which bends only if a likelihood-ratio test supports it.
+    min_share, max_share : The least and most of all the sample weight in an ordinary bin.
+    output : What `transform` gives: "codes", "woe" or "labels".
+    class_weight : "balanced" compares the class conditionals; None uses the observed prior.
+    special : Codes that each get a bin; a nested list shares one.
+    cuts : Cuts to use exactly as they are.
+    categorical : Columns of numbers to treat as categories.
+    min_levels : The fewest ordinary bins.
+    min_events, min_non_events : The fewest rows of the second and first class in a bin.
+    max_pvalue : Neighbours' rates must differ at this level in a two-sided z test.
+    decimals : Cut only at numbers with so many decimals; -2 means hundreds.
+    rare : Pool categories below this share. None pools those under both 10 rows and `min_share`.
+    merge : True, or a list of "missing" and special codes, to join the bin nearest in rate.
+    exhaustive : Up to so many distinct values, any mix of limits is solved exactly.
+    """
+
+    def __init__(
+        self,
+        levels: PerColumn[int] = 8,
+        *,
+        divergence: PerColumn[DivergenceLike] = "iv",
+        monotone: PerColumn[str | None] = "auto",
+        min_share: PerColumn[float] = 0.05,
+        output: str = "codes",
+        class_weight: ClassWeight = "balanced",
+        special: PerColumn[Sequence[Any] | None] = None,
+        cuts: PerColumn[Sequence[float] | None] = None,
+        categorical: PerColumn[bool] | Sequence[Any] | None = None,
+        min_levels: PerColumn[int] = 1,
+        max_share: PerColumn[float] = 1.0,
+        min_events: PerColumn[float] = 0,
+        min_non_events: PerColumn[float] = 0,
+        max_pvalue: PerColumn[float | None] = None,
+        decimals: PerColumn[int | None] = None,
+        rare: PerColumn[float | None] = None,
+        merge: PerColumn[bool | Sequence[Any]] = False,
+        exhaustive: PerColumn[int] = 128,
+    ) -> None:
+        self.levels = levels
+        self.divergence = divergence
+        self.monotone = monotone
+        self.min_share = min_share
+        self.output = output
+        self.class_weight = class_weight
+        self.special = special
+        self.cuts = cuts
+        self.categorical = categorical
+        self.min_levels = min_levels
+        self.max_share = max_share
+        self.min_events = min_events
+        self.min_non_events = min_non_events
+        self.max_pvalue = max_pvalue
+        self.decimals = decimals
+        self.rare = rare
+        self.merge = merge
+        self.exhaustive = exhaustive
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Find each column's bins. The event is the second class in sorted order."""
+        self._check_output()
+        training = check_training(X, y, sample_weight, self.class_weight)
+        options = column_options(self, training)
+        weights, classes = weights_as_rows(training.weights), len(training.classes)
+        self._priors = priors = self._class_masses(training)
+
+        def fit_column(position: int) -> _Column:
+            name = training.frame.names[position]
+            own = options[name]
+            column = training.column(name, categorical=own.categorical)
+            tally = tally_column(name, column, training.labels, weights, classes, own)
+            bins = best_column_bins(tally, own, priors)
+            counts = _Counts(bins.weights.sum(axis=1).astype(np.int64), bins.weights, bins.weights)
+            if training.weights is not None:
+                counts = _count(bins.quantizer, training, np.arange(classes))
+            return _Column(position, bins, counts, as_divergence(own.divergence or "iv"))
+
+        large = len(training.labels) * len(options) > _THREADED_CELLS
+        columns = thread_map(fit_column, range(len(options)), worthwhile=large)
+        self._library = library_of(X)
+        self._finish(training, columns)
+        warn_of({name: column.bins.given_up for name, column in self._columns.items()})
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """Each row's bins as codes, weights of evidence or labels, as `output` says."""
+        model, frame = self._model(), self._frame(X)
+        if self._check_output() == "woe":
+            return model.woe(frame)
+        codes = model.transform(frame)
+        if self.output == "codes":
+            return codes
+        labels = (np.array(level_labels(s.quantizer), dtype=object) for s in model.sensors)
+        return np.column_stack([own[sent] for own, sent in zip(labels, codes.T, strict=True)])
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The columns' names; for the WoE of many classes, `column_class` for all but the first."""
+        names = super().get_feature_names_out(input_features)
+        if self.output != "woe" or len(self.classes_) == 2:
+            return names
+        return np.array(
+            [f"{n}_{label}" for n in names for label in self.classes_[1:]], dtype=object
+        )
+
+    def table(
+        self, column: Any = None, X: Any = None, y: Any = None, sample_weight: Any = None
+    ) -> Any:
+        """A row for each of a column's codes, on the training data or else on `X` and `y`.
+
+        `column` is a name or a position, and may be left out if there is only one.
+        """
+        return data_frame(self._table(column, X, y, sample_weight), library_of(X) or self._library)
+
+    def summary(self) -> Any:
+        """A row for each column, with the highest information value first."""
+        self._model()
+        found = []
+        for name, column in self._columns.items():
+            filled, shares = column.filled(column.counts), shares_of(column.counts.as_rows)
+            gini, ks = gini_and_ks(column.counts.as_rows)
+            found.append(
+                {
+                    "column": name,
+                    "bins": int(np.count_nonzero(column.counts.rows)),
+                    "trend": column.bins.trend or "none",
+                    "iv": _parts(as_divergence("iv"), shares, filled).sum(),
+                    "js": _parts(as_divergence("js"), shares, filled).sum() / 2,
+                    "gini": gini,
+                    "ks": ks,
+                    "divergence": _parts(column.divergence, shares, filled, self._priors).sum(),
+                    "optimal": column.bins.optimal,
+                }
+            )
+        found.sort(key=lambda row: -row["iv"])
+        return data_frame({key: [row[key] for row in found] for key in found[0]}, self._library)
+
+    def plot(
+        self, column: Any = None, X: Any = None, y: Any = None, sample_weight: Any = None
+    ) -> "Figure":
+        """The share and the rate of each bin in `table`."""
+        from fewbits.report.bins import plot_bins
+
+        own = self._column(column)
+        counts = self._counts(own, X, y, sample_weight)
+        sensor = self.model_.sensors[own.position]
+        return plot_bins(sensor, self.model_.classes, counts.weights)
+
+    def _check_output(self) -> str:
+        if self.output not in _OUTPUTS:
+            raise ValueError(f"output must be one of {_OUTPUTS}, not {self.output!r}")
+        return self.output
+
+    def _class_masses(self, training: Training) -> Floats:
+        """One each for the class conditionals; otherwise the weighted prior."""
+        if self.class_weight == "balanced":
+            return np.ones(len(training.classes))
+        masses = np.bincount(training.labels, training.weights) * training.class_weights
+        return np.asarray(masses / masses.sum())
+
+    def _finish(self, training: Training, columns: list[_Column]) -> None:
+        names = training.frame.names
+        self._columns = ByColumn(zip(names, columns, strict=True), names)
+        self._keep(_model_of(training, columns))
+        self.cuts_ = cuts_by_column(self.model_)
+        self.trends_ = ByColumn(((n, c.bins.trend) for n, c in self._columns.items()), names)
+        self.optimal_ = ByColumn(((n, c.bins.optimal) for n, c in self._columns.items()), names)
+
+    def _column(self, key: Any) -> _Column:
+        names = self._model().columns
+        try:
+            return self._columns[names[0] if key is None and len(names) == 1 else key]
+        except KeyError:
+            raise ValueError(f"column must be one of the fitted columns, not {key!r}") from None
+
+    def _counts(self, column: _Column, X: Any, y: Any, sample_weight: Any) -> _Counts:
+        if X is None and y is None:
+            return column.counts
+        data, classes = check_training(X, y, sample_weight, None), self.model_.classes
+        if len(data.classes) != len(classes) or set(data.classes) != set(classes):
+            raise ValueError(f"y holds {list(data.classes)}, but the classes are {list(classes)}")
+        self.model_.frame(data.frame)
+        return _count(column.bins.quantizer, data, np.array([*map(classes.index, data.classes)]))
+
+    def _table(self, key: Any, X: Any, y: Any, sample_weight: Any) -> dict[str, Any]:
+        column, classes = self._column(key), self.model_.classes
+        counts = self._counts(column, X, y, sample_weight)
+        filled, shares = column.filled(counts), shares_of(counts.as_rows)
+        woe = weight_of_evidence(filled)
+        if counts is column.counts:
+            woe = self.model_.woe_tables[column.position]
+        headings = ["woe"] if len(classes) == 2 else [f"woe_{label}" for label in classes[1:]]
+        return {
+            "code": np.arange(len(woe)),
+            "bin": level_labels(column.bins.quantizer),
+            **count_columns(counts.rows, counts.weights, classes),
+            **dict(zip(headings, woe.T, strict=True)),
+            "iv": _parts(as_divergence("iv"), shares, filled),
+            "divergence": _parts(column.divergence, shares, filled, self._priors),
+        }
+
+
+def _count(quantizer: ColumnQuantizer, data: Training, class_order: Array) -> _Counts:
+    codes = quantizer.encoder(data.frame)(slice(None))
+    codes = codes if data.kept is None else codes[data.kept]
+    labels, levels = class_order[data.labels], quantizer.levels
+    given, as_rows = (
+        class_weights_by(codes, levels, labels, weights, len(class_order))
+        for weights in (data.weights, weights_as_rows(data.weights))
+    )
+    return _Counts(np.bincount(codes, minlength=levels), given, as_rows)
+
+
+def _parts(
+    divergence: Divergence, shares: Floats, filled: Floats, priors: Floats | None = None
+) -> Floats:
+    """Each bin's part of the divergence, with absent classes filled in where it is infinite."""
+    pure = np.isinf(divergence.cells([0.0, 1.0], [1.0, 0.0]))
+    filling = pure if shares.shape[1] == 2 else pure.any()
+    factors = np.ones(shares.shape[1]) if priors is None else priors
+    return 0.0 - Cost.of(divergence, factors).cells(np.where(np.flip(filling), filled, shares))
+
+
+def _model_of(training: Training, columns: list[_Column]) -> Model:
+    """Naive Bayes on the bins: the prior log-odds, less each column's weight of evidence."""
+    totals = np.log(columns[0].counts.weights.sum(axis=0))
+    sensors, tables = [], [Table.of([], totals[1:] - totals[0])]
+    for name, column in zip(training.frame.names, columns, strict=True):
+        masses = tuple(map(tuple, column.counts.weights.tolist()))
+        sensors.append(Sensor(name, column.bins.quantizer, masses))
+        woe = weight_of_evidence(column.filled(column.counts))
+        tables.append(Table.of([Axis.whole(column.position, len(woe))], -woe))
+    return Model(
+        kind="binner",
+        classes=training.classes,
+        columns=training.frame.names,
+        named=training.frame.named,
+        target=training.target,
+        loss="logistic",
+        sensors=tuple(sensors),
+        fusion=Fusion(tuple(tables)),
+    )

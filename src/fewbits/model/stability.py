@@ -1,0 +1,109 @@
+"""Population stability: how far the data that a model sees has moved. It needs no labels."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fewbits.arrays import Array, Floats, Ints
+from fewbits.model.frames import Frame
+from fewbits.model.labels import level_labels, number_text
+from fewbits.model.model import Model, Sensor
+from fewbits.model.quantizers import CategoricalQuantizer, GroupQuantizer
+
+SCORE_BINS = 10
+
+
+class Shift(NamedTuple):
+    """The rows that fall in each bin of the old data and of the new."""
+
+    name: str
+    labels: list[str]
+    old: Array
+    new: Array
+
+    @property
+    def parts(self) -> Floats:
+        """Each bin's (new - old) ln(new / old), on shares of the rows.
+
+        A bin that one side lacks gets half a row there, or the other's share if that is less.
+        """
+        old, new = self.old / self.old.sum(), self.new / self.new.sum()
+        old = np.where(old > 0, old, np.minimum(0.5 / self.old.sum(), new))
+        new = np.where(new > 0, new, np.minimum(0.5 / self.new.sum(), old))
+        return np.asarray(
+            (new - old) * np.log(np.where(old > 0, new, 1) / np.where(old > 0, old, 1))
+        )
+
+    @property
+    def psi(self) -> float:
+        """The population stability index. Under 0.1 is read as stable, and over 0.25 as moved."""
+        return float(self.parts.sum())
+
+
+class Stability(NamedTuple):
+    """The shift of the model's score, and of each sensor that it uses."""
+
+    score: Shift
+    sensors: list[Shift]
+
+
+def stability(model: Model, old: Any, new: Any) -> Stability:
+    """Compare two sets of rows. Missing readings are a bin of their own, even in a shared level."""
+    frames = model.frame(old), model.frame(new)
+    if not all(frame.rows for frame in frames):
+        raise ValueError(f"the {'new' if frames[0].rows else 'old'} data has no rows")
+    codes = [model.transform(frame) for frame in frames]
+    sensors = [
+        _sensor_shift(sensor, frames, [sent[:, j] for sent in codes])
+        for j, sensor in enumerate(model.sensors)
+        if sensor.levels > 1
+    ]
+    return Stability(_score_shift(model, frames), sensors)
+
+
+def _sensor_shift(sensor: Sensor, frames: tuple[Frame, Frame], codes: list[Ints]) -> Shift:
+    labels = level_labels(sensor.quantizer, most=6)
+    if "missing" in labels:
+        own = labels.index("missing")
+    else:
+        own = len(labels)
+        labels = [*(label.replace(" | missing", "") for label in labels), "missing"]
+    old, new = (
+        np.bincount(np.where(_missing(sensor, frame), own, sent), minlength=len(labels))
+        for frame, sent in zip(frames, codes, strict=True)
+    )
+    return Shift(sensor.name, labels, old, new)
+
+
+def _missing(sensor: Sensor, frame: Frame) -> Array:
+    """Which rows lack a reading; for a group, any of the readings that it uses."""
+    quantizer = sensor.quantizer
+    parts = quantizer.parts if isinstance(quantizer, GroupQuantizer) else (quantizer,)
+    missing = np.zeros(frame.rows, dtype=np.bool_)
+    for part in (part for part in parts if part.levels > 1):
+        if isinstance(part, CategoricalQuantizer):
+            missing |= frame.categories(part.column).indices < 0
+        else:
+            missing |= np.isnan(frame.numbers(part.column))
+    return missing
+
+
+def _score_shift(model: Model, frames: tuple[Frame, Frame]) -> Shift:
+    """Tenths of the old scores; with more than two classes, the class decided."""
+    if len(model.classes) > 2:
+        labels = list(map(str, model.classes))
+        bins = [model.decision_function(frame).argmax(axis=1) for frame in frames]
+    else:
+        score = model.points if model.card else model.decision_function
+        scores = [score(frame) for frame in frames]
+        distinct = np.unique(scores[0])
+        cuts = distinct[1:]
+        if len(distinct) > SCORE_BINS:
+            tenths = np.quantile(scores[0], np.arange(1, SCORE_BINS) / SCORE_BINS, method="higher")
+            # A tie that fills the lowest tenth must still be parted from what lies above it.
+            cuts = np.unique(np.maximum(tenths, distinct[1]))
+        ends = ["-inf", *map(number_text, cuts), "inf"]
+        labels = [f"{'[' if i else '('}{ends[i]}, {ends[i + 1]})" for i in range(len(cuts) + 1)]
+        bins = [cuts.searchsorted(values, side="right") for values in scores]
+    old, new = (np.bincount(found, minlength=len(labels)) for found in bins)
+    return Shift("score", labels, old, new)

@@ -1,0 +1,120 @@
+"""What a binning must obey, apart from its trend."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from fewbits.arrays import Flags, Floats, Ints
+from fewbits.search.jit import kernel
+from fewbits.search.leaf import leaf
+
+_SLACK = 1e-11  # so that a bin of exactly the limit is not lost to rounding
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Sizes are in rows. `z` is how many standard errors apart neighbours' rates must be."""
+
+    levels: int
+    min_levels: int = 1
+    min_size: float = 0.0
+    max_size: float = math.inf
+    min_events: float = 0.0
+    min_non_events: float = 0.0
+    z: float = 0.0
+
+    @cached_property
+    def least(self) -> Floats:
+        """The least non-events, events and size of a bin."""
+        return np.array([self.min_non_events, self.min_events, self.min_size]) * (1 - _SLACK)
+
+    @property
+    def most(self) -> float:
+        return self.max_size * (1 + _SLACK)
+
+    @property
+    def only_levels(self) -> bool:
+        """Whether the most bins is the only limit."""
+        return self == Limits(self.levels)
+
+    def within(self, sums: Floats) -> "Limits":
+        """The same limits, with no more levels than these values could fill."""
+        size = max(self.min_size, self.min_events + self.min_non_events) * (1 - _SLACK)
+        fitting = sums[-1].sum() / size if size else math.inf
+        return replace(self, levels=max(int(min(self.levels, len(sums) - 1, fitting)), 1))
+
+    def fitting(self, weights: Floats) -> Flags:
+        """Which rows of class weights could be a bin."""
+        sizes = weights.sum(axis=1)
+        enough = (weights[:, :2] >= self.least[:2]).all(axis=1) & (sizes >= self.least[2])
+        return np.asarray(enough & (sizes <= self.most))
+
+    def broken(self, weights: Floats) -> list[str]:
+        """The names of the limits that bins with these class weights break."""
+        rows = weights.tolist()
+        sizes = [sum(row) for row in rows]
+        non_events, events, size = self.least.tolist()
+        pairs = range(len(rows) - 1 if self.z else 0)
+        checks = {
+            "min_levels": len(rows) < self.min_levels,
+            "min_share": min(sizes) < size,
+            "max_share": max(sizes) > self.most,
+            "min_events": any(row[1] < events for row in rows),
+            "min_non_events": any(row[0] < non_events for row in rows),
+            "max_pvalue": not all(self._apart(weights[i : i + 2]) for i in pairs),
+        }
+        return [name for name, failed in checks.items() if failed]
+
+    def _apart(self, pair: Floats) -> bool:
+        sizes = pair.sum(axis=1)
+        rates = pair[:, 1] / np.maximum(sizes, math.ulp(0))
+        return apart(rates[0], sizes[0], rates[1], sizes[1], self.z)
+
+    def starts(self, sums: Floats, firsts: Ints, lasts: Ints) -> tuple[Ints, Ints]:
+        """For a bin that stops at each candidate, the earliest and latest candidate to start at.
+
+        Candidate i may stand anywhere from position `firsts[i]` to `lasts[i]`, as suits the bin.
+        """
+        return _starts(sums, firsts, lasts, self.least, self.most)
+
+
+@leaf
+def apart(rate: float, size: float, other_rate: float, other_size: float, z: float) -> bool:
+    """The pooled two-proportion z test."""
+    pooled = (rate * size + other_rate * other_size) / (size + other_size)
+    variance = pooled * (1 - pooled) * (1 / size + 1 / other_size)
+    return (rate != other_rate) & ((rate - other_rate) ** 2 >= z * z * variance)
+
+
+@leaf
+def size_between(sums: Floats, start: int, stop: int) -> float:
+    size = 0.0
+    for k in range(sums.shape[1]):
+        size += sums[stop, k] - sums[start, k]
+    return size
+
+
+@leaf
+def large_enough(sums: Floats, start: int, stop: int, least: Floats) -> bool:
+    return bool(
+        sums[stop, 0] - sums[start, 0] >= least[0]
+        and sums[stop, 1] - sums[start, 1] >= least[1]
+        and size_between(sums, start, stop) >= least[2]
+    )
+
+
+@kernel
+def _starts(
+    sums: Floats, firsts: Ints, lasts: Ints, least: Floats, most: float
+) -> tuple[Ints, Ints]:
+    earliest, latest = np.empty(len(firsts), np.int64), np.empty(len(firsts), np.int64)
+    low = high = 0
+    for j in range(len(firsts)):
+        while firsts[high] < firsts[j] and large_enough(sums, firsts[high], lasts[j], least):
+            high += 1
+        while low < j and size_between(sums, lasts[low], firsts[j]) > most:
+            low += 1
+        earliest[j], latest[j] = low, high - 1
+    return earliest, latest
