@@ -186,6 +186,11 @@ def test_a_legacy_encoding_is_announced(read):
         read(CLEAN.encode("cp1252"))
 
 
+@pytest.mark.parametrize("first", ["inf,-inf", "$5,$6", "−1,−2", "NA,NA"])
+def test_an_odd_first_row_is_not_taken_for_units(read, first):
+    assert read(f"a,b,y\n{first},no\n1,2,yes\n3,4,no\n")["y"] == ["no", "yes", "no"]
+
+
 def test_a_quote_inside_a_cell_is_text(read):
     assert read('x,y\n5" pipe,0\nrod,1\n6" pipe,0\n')["x"] == ['5" pipe', "rod", '6" pipe']
 

@@ -65,6 +65,25 @@ def test_an_empty_line_of_a_single_column_is_a_missing_reading(saved):
     assert codes(saved("x\nb\n\na\n"), model_of(one_of("x", "a", "b"))) == [[1], [2], [0]]
 
 
+@pytest.mark.parametrize(
+    ("content", "sent"),
+    [
+        ("x,z\nb,1\n,\na,1\n", [1, 2, 0]),
+        ("x,z\nb,1\n\na,1\n\n", [1, 0]),
+        ("x,z\nb,1\n\n,\na,1\n", [1, 2, 0]),
+        ("x,z,id\nb,1,7\n,,\na,1,8\n,,\n", [1, 0]),
+    ],
+)
+def test_bare_separators_are_a_row_only_in_a_file_of_readings_alone(saved, content, sent):
+    model = model_of(one_of("x", "a", "b"), cut_at("z", 0))
+    assert [row[0] for row in codes(saved(content), model)] == sent
+
+
+def test_bare_separators_at_the_end_are_skipped_aloud(saved):
+    with pytest.warns(FileWarning, match="empty rows at the end, 2 in all"):
+        assert codes(saved("debt,job,spare\n2,chef,0\n,,\n,,\n"), LOANS) == [[1, 0, 0]]
+
+
 def test_every_absent_column_is_named_even_if_unused(saved):
     with pytest.raises(ValueError, match="no column 'job', 'spare' for the model"):
         codes(saved("debt,other,more\n1,2,3\n"), LOANS)

@@ -9,7 +9,7 @@ import io
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -37,6 +37,11 @@ _PLAIN_NUMBER = re.compile(r"[+-]?(\d{1,15}(\.\d*)?|\.\d+)([eE][+-]?\d+)?|nan|Na
 _COUNTED_BYTES = 2**18
 
 
+class _Cells(NamedTuple):
+    cells: pl.DataFrame
+    blank_lines: pl.Series
+
+
 @dataclass(frozen=True)
 class Layout:
     """All that is needed to read one file's rows."""
@@ -50,12 +55,13 @@ class Layout:
     plain: frozenset[int]  # columns that start with plain numbers, so worth parsing directly
 
     def read(self, content: bytes) -> Table:
-        cells = self._regular_cells(content)
-        if cells is None:
-            cells = self._irregular_cells(content)
-        return Table.of(self.source, self.names, cells, self.first_row, self.notation)
+        cells, blank_lines = self._regular_cells(content) or self._irregular_cells(content)
+        table = Table.of(self.source, self.names, cells, self.first_row, self.notation)
+        table = replace(table, bare=empty_rows(cells))
+        # With one column, a blank line is how a missing value is written.
+        return table.without(blank_lines) if cells.width > 1 else table
 
-    def _regular_cells(self, content: bytes) -> pl.DataFrame | None:
+    def _regular_cells(self, content: bytes) -> _Cells | None:
         """The cells by Polars, or None if the rows are not all alike or not strictly quoted."""
         padded_quote = b'"' in content and f'{self.separator} "'.encode() in content
         if self.separator == " " or padded_quote:
@@ -71,33 +77,39 @@ class Layout:
                     missing_columns="insert",
                     raise_if_empty=False,
                 )
-                return None if self._has_short_rows(content, cells) else cells
+                blank_lines = self._blank_lines(content, cells)
+                return None if blank_lines is None else _Cells(cells, blank_lines)
         return None
 
-    def _has_short_rows(self, content: bytes, cells: pl.DataFrame) -> bool:
-        """Polars pads a short row in silence, but the file then has too few separators."""
-        if not cells.to_series(-1).has_nulls():
-            return False
-        stream = io.BytesIO(content)
-        start = sum(map(len, islice(stream, self.skipped_lines)))
-        found = _count(np.frombuffer(content, np.uint8)[start:], ord(self.separator))
-        if b'"' in content:
-            texts = [column for column in cells.iter_columns() if column.dtype == pl.String]
-            found -= sum(
-                int(t.str.count_matches(self.separator, literal=True).sum()) for t in texts
-            )
-        full_rows = (cells.height, cells.height - int(empty_rows(cells).sum()))
-        return all(found != rows * (cells.width - 1) for rows in full_rows)
+    def _blank_lines(self, content: bytes, cells: pl.DataFrame) -> pl.Series | None:
+        """Polars pads a short row in silence, but the separators in the file then fall short.
 
-    def _irregular_cells(self, content: bytes) -> pl.DataFrame:
+        None if they fall short by anything other than the empty rows.
+        """
+        lacking = 0
+        if cells.to_series(-1).has_nulls():
+            start = sum(map(len, islice(io.BytesIO(content), self.skipped_lines)))
+            lacking = cells.height * (cells.width - 1) - _count(content, start, self.separator)
+            for column in cells.iter_columns() if b'"' in content else ():
+                if column.dtype == pl.String:
+                    lacking += int(column.str.count_matches(self.separator, literal=True).sum())
+        if not lacking:
+            return pl.repeat(False, cells.height, eager=True)
+        empty = empty_rows(cells)
+        return empty if lacking == int(empty.sum()) * (cells.width - 1) else None
+
+    def _irregular_cells(self, content: bytes) -> _Cells:
         """The cells by the more lenient `csv` module, naming any row that does not fit."""
         records = _records(self.source, content, self.separator, self.skipped_lines)
-        rows = (self._fitted(r.fields, row) for row, r in enumerate(records, self.first_row))
+        numbered = enumerate((record.fields for record in records), self.first_row)
         schema = self._schema(frozenset())
-        blocks = [pl.DataFrame(schema=schema)]
-        while block := list(islice(rows, 2**14)):
-            blocks.append(pl.DataFrame(block, schema, orient="row"))
-        return pl.concat(blocks).select(pl.all().replace("", None))
+        blocks, narrow = [pl.DataFrame(schema=schema)], []
+        while block := list(islice(numbered, 2**14)):
+            rows = [self._fitted(fields, row) for row, fields in block]
+            blocks.append(pl.DataFrame(rows, schema, orient="row"))
+            narrow += [len(fields) < len(schema) for _, fields in block]
+        cells = pl.concat(blocks).select(pl.all().replace("", None))
+        return _Cells(cells, empty_rows(cells) & pl.Series(narrow, dtype=pl.Boolean))
 
     def _fitted(self, fields: list[str], row: int) -> list[str]:
         width, reach = len(self.names), extent(fields)
@@ -161,6 +173,8 @@ def _best_trial(source: str, content: bytes, reading: Reading, expected: Collect
             continue
         header = find_header([r.fields for r in records], expected, reading.header_row)
         trials.append(_Trial(separator, records, header))
+        if expected and _merit(trials[-1])[:2] == (len(expected), True):
+            break
     best = max(trials, key=_merit, default=None)
     if best is None or (failures and (best.header is None or len(best.header.names) == 1)):
         raise failures[0][1]
@@ -199,6 +213,8 @@ def _records(source: str, content: bytes, separator: str, skipped: int = 0) -> I
         raise ValueError(f"{source}, line {skipped + start}: a quote is opened and never closed")
 
 
-def _count(content: np.ndarray[tuple[int], np.dtype[np.uint8]], byte: int) -> int:
-    starts = range(0, len(content), _COUNTED_BYTES)
-    return sum(int(np.count_nonzero(content[i : i + _COUNTED_BYTES] == byte)) for i in starts)
+def _count(content: bytes, start: int, character: str) -> int:
+    """As `bytes.count`, and several times faster for so common a byte."""
+    codes, step = np.frombuffer(content, np.uint8), _COUNTED_BYTES
+    starts = range(start, len(codes), step)
+    return sum(int(np.count_nonzero(codes[i : i + step] == ord(character))) for i in starts)

@@ -19,6 +19,7 @@ SEARCHED_ROWS = 100  # the header is looked for this far down
 SAMPLED_ROWS = 200  # and so many more show how the values are written
 
 _NUMBER = re.compile(r"\s*[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?\s*")
+_STARTS_A_NUMBER = re.compile(r"(?i)\W*(\d(?!/\D)|inf(inity)?\s*$)")  # but 1/s is a unit
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,10 @@ def require_header(source: str, header: Header | None, reading: Reading) -> Head
 def rows_above_data(source: str, header: Header, rows: Rows) -> int:
     """The rows down to the header, and one more if it gives the units of the numeric columns."""
     first, *below = rows[header.row :] or [[]]
-    numeric = [j for j in range(len(first)) if _holds_numbers(cells_of(below, j))]
-    units = [first[j].strip() for j in numeric]
-    words = [unit for unit in units if unit == "-" or not is_missing_number(unit)]
-    if header.row and len(words) > 1 and not any(re.match(r"[-+(]?[\d.,]+(?!/)", u) for u in units):
+    if not header.row or any(map(_STARTS_A_NUMBER.match, first)):
+        return header.row
+    units = [cell.strip() for j, cell in enumerate(first) if _holds_numbers(cells_of(below, j))]
+    if sum(unit == "-" or not is_missing_number(unit) for unit in units) > 1:
         warn(f"{source}, row {header.row + 1}: skipped as a row of units")
         return header.row + 1
     return header.row

@@ -60,6 +60,7 @@ def model_data(
     keep: Sequence[str] = (),
 ) -> ModelData:
     """Convert an open table for a model."""
+    table = _records(table, model).require_rows()
     labels = None if target is None else table.find(target, "the target")
     weights = None if weight is None else table.find(weight, "--weight")
     kept = table.find_all(keep, "--keep")
@@ -78,6 +79,16 @@ def model_data(
         None if weights is None else read_weights(weights),
         pl.DataFrame({column.name: column.cells for column in kept}),
     )
+
+
+def _records(table: Table, model: Model) -> Table:
+    """In a file of readings alone, bare separators are a row whose readings are all missing."""
+    if sum(bool(column.name) for column in table.columns) > len(model.columns):
+        return table.without(table.bare)
+    final = table.bare.cum_min(reverse=True)
+    if final.any() and not final.all():
+        warn(f"{table.source}: skipped the empty rows at the end, {final.sum():,} in all")
+    return table.without(final)
 
 
 def _quantizers(model: Model) -> dict[str, ColumnQuantizer]:

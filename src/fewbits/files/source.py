@@ -36,17 +36,13 @@ def open_table(
     source = "standard input" if path == "-" else os.fspath(path)
     content = _unpacked(source, sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes())
     if content.startswith(_PARQUET) or content[:4] == content[-4:] == _PARQUET[:4]:
-        table = _read_parquet(source, content, reading)
-    elif content.startswith(_WORKBOOKS):
+        return _read_parquet(source, content, reading)
+    if content.startswith(_WORKBOOKS):
         from fewbits.files.workbook import read_workbook
 
-        table = read_workbook(source, content, reading, expected)
-    else:
-        content = as_utf8(source, content, reading.encoding)
-        table = settle(source, content, reading, expected, text).read(content)
-    if not table.height:
-        raise ValueError(f"{table.source} has no rows below its header")
-    return table
+        return read_workbook(source, content, reading, expected)
+    content = as_utf8(source, content, reading.encoding)
+    return settle(source, content, reading, expected, text).read(content)
 
 
 def as_utf8(source: str, content: bytes, encoding: str | None) -> bytes:
@@ -87,4 +83,4 @@ def _read_parquet(source: str, content: bytes, reading: Reading) -> Table:
         raise ValueError(f"{source} is a damaged Parquet file: {error}") from None
     cells = cells.drop(pl.selectors.matches(r"^__index_level_\d+__$"))  # pandas's row labels
     notation = Notation(reading.decimal, bool(reading.decimal), missing=tuple(reading.missing))
-    return Table.of(source, cells.columns, cells, 1, notation, skip_empty_rows=False)
+    return Table.of(source, cells.columns, cells, 1, notation)

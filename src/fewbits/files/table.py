@@ -66,10 +66,15 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """The columns of a file, in order. Names may be empty or repeated."""
+    """The columns of a file, in order. Names may be empty or repeated.
+
+    `bare` marks rows written as nothing but separators. A spreadsheet saves its empty rows so,
+    and a data frame its rows of missing values, so the caller says which of them to leave out.
+    """
 
     source: str
     columns: tuple[Column, ...]
+    bare: pl.Series
 
     @classmethod
     def of(
@@ -79,19 +84,25 @@ class Table:
         cells: pl.DataFrame,
         first_row: int,
         notation: Notation,
-        *,
-        skip_empty_rows: bool = True,
     ) -> "Table":
         rows = pl.int_range(first_row, first_row + cells.height, eager=True)
-        # In a file of one column, an empty line is the only way to write a missing value.
-        if skip_empty_rows and cells.width > 1 and (empty := empty_rows(cells)).any():
-            cells, rows = cells.filter(~empty), rows.filter(~empty)
         pairs = zip(names, anonymous_columns(cells), strict=True)
-        return cls(source, tuple(Column(source, *pair, rows, notation) for pair in pairs))
+        columns = tuple(Column(source, *pair, rows, notation) for pair in pairs)
+        return cls(source, columns, pl.repeat(False, cells.height, eager=True))
 
-    @property
-    def height(self) -> int:
-        return len(self.columns[0].cells) if self.columns else 0
+    def without(self, marked: pl.Series) -> "Table":
+        """The table less some of its rows."""
+        if not marked.any():
+            return self
+        kept = ~marked
+        rows = self.columns[0].rows.filter(kept)
+        columns = tuple(replace(c, cells=c.cells.filter(kept), rows=rows) for c in self.columns)
+        return Table(self.source, columns, self.bare.filter(kept))
+
+    def require_rows(self) -> "Table":
+        if self.bare.is_empty():
+            raise ValueError(f"{self.source} has no rows below its header")
+        return self
 
     def matches(self, name: str) -> list[Column]:
         """The columns with exactly this name or, failing that, with another spelling of it."""

@@ -35,6 +35,7 @@ def read_training(
 
 def training_data(table: Table, roles: Roles) -> TrainingData:
     """Give each column of an open table its role and its type."""
+    table = table.without(table.bare).require_rows()
     target = table.find(roles.target, "--target")
     weight = None if roles.weight is None else table.find(roles.weight, "--weight")
     role_of = _roles_by_name(table, roles, target, weight)

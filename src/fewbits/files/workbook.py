@@ -15,7 +15,7 @@ from fewbits.files.header import (
 )
 from fewbits.files.settings import Reading
 from fewbits.files.spelling import by_key, key
-from fewbits.files.table import Table, listed
+from fewbits.files.table import Table, empty_rows, listed
 
 
 def read_workbook(
@@ -39,7 +39,8 @@ def read_workbook(
         cause = str(error).splitlines()[0]
         raise ValueError(f"{source} is damaged or is not a workbook: {cause}") from None
     names = header.names + ("",) * (cells.width - len(header.names))
-    return Table.of(source, names, cells, above + 1, find_notation(tops[sheet][above:], reading))
+    notation = find_notation(tops[sheet][above:], reading)
+    return Table.of(source, names, cells, above + 1, notation).without(empty_rows(cells))
 
 
 def _sheets(source: str, book: fastexcel.ExcelReader, reading: Reading) -> list[str]:
