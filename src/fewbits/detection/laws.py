@@ -108,10 +108,8 @@ def _from_scipy(given: Any, name: str, sf: Function, ppf: Function, isf: Functio
     median = float(ppf(0.5))
     if not (low <= high and np.isfinite(median)):
         raise ValueError(f"{name} has parameters outside their range")
-    # Random variables of both kinds have `logpmf`, and it is -inf for a continuous one.
-    if hasattr(given, "logpmf") and (
-        not hasattr(given, "logpdf") or given.logpmf(median) > -np.inf
-    ):
+    # A discrete random variable has a `pdf` too, which is infinite wherever it has mass.
+    if not hasattr(given, "pdf") or np.isinf(given.pdf(ppf(np.array([0.3, 0.5, 0.7])))).all():
         return _on_lattice(given, name, median, sf)
     return Continuous(given.cdf, sf, given.logpdf, ppf, isf, (float(low), float(high)))
 

@@ -85,6 +85,12 @@ def mistakes(evidence: Evidence, threshold: float) -> tuple[float, float]:
     """The false-alarm and miss rates of alarming above a threshold."""
     quiet = evidence.llr.searchsorted(threshold, side="right")
     false_alarm, miss = evidence.masses[0, quiet:].sum(), evidence.masses[1, :quiet].sum()
+    if not evidence.exact and 0 < quiet < len(evidence.llr):
+        # Pooled atoms stand for the ratios around them, so the threshold parts the nearest one.
+        low, high = evidence.llr[quiet - 1 : quiet + 1]
+        past = (threshold - low) / (high - low) - 0.5 if np.isfinite(high - low) else 0.0
+        moved = past * evidence.masses[:, quiet - (past < 0)]
+        false_alarm, miss = false_alarm - moved[0], miss + moved[1]
     return min(float(false_alarm), 1.0), min(float(miss), 1.0)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from fewbits.arrays import Floats
 from fewbits.detection.evidence import Evidence, log_ratio
-from fewbits.theory import Divergence
+from fewbits.theory import Divergence, Loss
 
 _NUDGE = 1e-5
 _UNBOUNDED = 1e6  # stands for infinity, per unit mass, so that more of such a cell is better
@@ -106,7 +106,7 @@ class Risk(CellSum):
         return np.asarray(-np.where(terms < np.inf, terms, _UNBOUNDED * (mu + pi)).sum(axis=-1))
 
 
-INFORMATION = Risk.of(Divergence.named("capacitory"), 0.5)
+INFORMATION = Risk.of(Loss.named("logistic").divergence, 0.5)  # the class's entropy given the codes
 
 
 @dataclass(frozen=True)

@@ -15,16 +15,22 @@ _FAR = 700.0  # beyond every finite log-likelihood ratio that matters
 _STIFFEST = 1e6
 
 
-def normal_density(deviate: float | Floats) -> Floats:
+def _normal_density(deviate: float | Floats) -> Floats:
     return np.asarray(np.exp(-np.square(deviate) / 2) / np.sqrt(2 * np.pi))
 
 
-def interpolated_miss(evidence: Evidence, false_alarm: float) -> float:
-    """The miss rate of a fusion that may toss a coin to meet the false-alarm rate."""
+def interpolated(evidence: Evidence, false_alarm: float) -> tuple[float, float]:
+    """The miss and detection rates of a fusion that may toss a coin to meet the target."""
     below, above = evidence.tails
     last = _last_above(evidence, false_alarm)
-    quiet = (above[0, last] - false_alarm) / evidence.masses[0, last]
-    return float(below[1, last] + quiet * evidence.masses[1, last])
+    loud = min((false_alarm - above[0, last + 1]) / evidence.masses[0, last], 1.0)
+    mass = evidence.masses[1, last]
+    return float(below[1, last] + (1 - loud) * mass), float(above[1, last + 1] + loud * mass)
+
+
+def _shortfall(miss: float | Floats, detection: float | Floats) -> Floats:
+    """Minus the logarithm of the detection rate, accurate at both ends."""
+    return np.where(miss < 0.5, -np.log1p(-miss), -np.log(np.maximum(detection, 1e-300)))
 
 
 def _last_above(evidence: Evidence, false_alarm: float) -> int:
@@ -34,7 +40,7 @@ def _last_above(evidence: Evidence, false_alarm: float) -> int:
 
 @dataclass(frozen=True)
 class Misses(Objective):
-    """The miss rate at a false-alarm rate, in multiples of `unit`.
+    """Minus the log of the detection rate at a false-alarm rate, in multiples of `unit`.
 
     A few sensors offer only a few thresholds, and the cuts must move to bring one onto the
     target. So each threshold is charged for its distance from the target, in normal deviates,
@@ -47,48 +53,55 @@ class Misses(Objective):
     false_alarm: float
     unit: float = 1.0
     multiplier: float = 1.0
-    stiffness: float = 4.0
+    stiffness: float = 6.0
 
     def total(self, received: Floats, rest: Evidence) -> Floats:
         if rest.exact:
-            return np.asarray(self._thresholds(received, rest)[2].min(axis=-1))
+            return np.asarray(self._thresholds(received, rest)[-1].min(axis=-1))
         alternatives = np.moveaxis(received.reshape(2, -1, received.shape[-1]), 1, 0)
-        misses = [interpolated_miss(rest.adding(one), self.false_alarm) for one in alternatives]
-        return np.reshape(misses, received.shape[1:-1]) / self.unit
+        rates = np.array([interpolated(rest.adding(one), self.false_alarm) for one in alternatives])
+        return _shortfall(*rates.T).reshape(received.shape[1:-1]) / self.unit
 
     def tangent(self, received: Floats, rest: Evidence) -> CellSum:
-        threshold, deviate = self.choice(received, rest)
+        threshold, deviate, detection = self._choice(received, rest)
+        per_miss = 1 / max(self.unit * detection, 1e-300)
         if rest.exact and self.stiffness < np.inf:
-            price = self._price(deviate) / max(float(normal_density(deviate)), 1e-300)
+            price = self._price(deviate) / max(float(_normal_density(deviate)), 1e-300)
         else:
-            price = np.exp(threshold) / self.unit
-        return Mistakes((float(price), 1 / self.unit), threshold)
+            price = np.exp(min(threshold, 100.0)) * per_miss
+        return Mistakes((float(price), per_miss), threshold)
 
     def settled(self, received: Floats, rest: Evidence) -> Objective:
         if not rest.exact or self.stiffness > _STIFFEST:
             return self
-        price = self._price(self.choice(received, rest)[1])
+        price = self._price(self._choice(received, rest)[1])
         if abs(price - self.multiplier) < 1e-7 * self.stiffness:
             return self
         return replace(self, multiplier=price, stiffness=5 * self.stiffness)
 
-    def choice(self, received: Floats, rest: Evidence) -> tuple[float, float]:
-        """The fusion's threshold, and its false-alarm rate as a normal deviate."""
+    def scaled_to(self, miss: float, detection: float) -> "Misses":
+        """Choose the unit so that near these rates a deviate of false alarms is worth about one."""
+        rarer = max(min(miss, detection), 1e-200)
+        return replace(self, unit=float(_normal_density(ndtri(rarer)) / max(detection, 1e-200)))
+
+    def _choice(self, received: Floats, rest: Evidence) -> tuple[float, float, float]:
+        """The fusion's threshold, its false alarms as a normal deviate, and its detection rate."""
         if not rest.exact:
             evidence = rest.adding(received)
             llr = evidence.llr[_last_above(evidence, self.false_alarm)]
-            return float(np.clip(llr, -_FAR, _FAR)), float(ndtri(self.false_alarm))
-        llr, deviates, values = self._thresholds(received, rest)
+            detection = interpolated(evidence, self.false_alarm)[1]
+            return float(np.clip(llr, -_FAR, _FAR)), float(ndtri(self.false_alarm)), detection
+        llr, deviates, detections, values = self._thresholds(received, rest)
         best = int(values.argmin())
         sides = np.clip(np.concatenate([[-np.inf], llr, [np.inf]])[best : best + 2], -_FAR, _FAR)
-        return float(sides.mean()), float(deviates[best])
+        return float(sides.mean()), float(deviates[best]), float(detections[best])
 
     def _price(self, deviate: float) -> float:
         excess = deviate - float(ndtri(self.false_alarm))
         return max(self.multiplier + self.stiffness * excess, 0.0)
 
-    def _thresholds(self, received: Floats, rest: Evidence) -> tuple[Floats, Floats, Floats]:
-        """The cells' sorted ratios; and the deviate and value of each threshold around them."""
+    def _thresholds(self, received: Floats, rest: Evidence) -> tuple[Floats, ...]:
+        """The cells' sorted ratios; and the deviate, detection and value of each threshold."""
         llr, masses = rest.crossed(log_ratio(received), received)
         llr = np.where(masses[0] + masses[1] > 0, llr, np.inf)
         order = llr.argsort(axis=-1, kind="stable")
@@ -101,6 +114,6 @@ class Misses(Objective):
             excess = deviates - ndtri(self.false_alarm)
             excess = np.maximum(excess, -self.multiplier / self.stiffness)
             charge = excess * (self.multiplier + self.stiffness / 2 * excess)
-        values = below[1] / self.unit + charge
+        values = _shortfall(below[1], above[1]) / self.unit + charge
         values[..., 1:-1][~(np.diff(llr, axis=-1) > TIE)] = np.inf
-        return llr, deviates, values
+        return llr, deviates, above[1], values

@@ -6,17 +6,24 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtri
 
-from fewbits.detection.evidence import each_rest
-from fewbits.detection.ladder import Rule
+from fewbits.detection.evidence import NOTHING, each_rest
+from fewbits.detection.ladder import Rule, Runs
 from fewbits.detection.nodes import Node, first_and_rest, outputs_of
-from fewbits.detection.objectives import CellSum, Chernoff, Objective
-from fewbits.detection.operating import Misses, interpolated_miss, normal_density
+from fewbits.detection.objectives import INFORMATION, CellSum, Chernoff, Objective
+from fewbits.detection.operating import Misses, interpolated
 from fewbits.detection.polish import polish
 from fewbits.detection.responses import NOISE, respond
 from fewbits.detection.spare import spend_spare_levels
-from fewbits.detection.starts import Layout, best_shifts, each_alone, exhaustive, shaken, shifted
+from fewbits.detection.starts import (
+    Layout,
+    aimed,
+    best_shifts,
+    each_alone,
+    exhaustive,
+    shaken,
+    shifted,
+)
 
 
 class Effort(NamedTuple):
@@ -53,55 +60,83 @@ def optimise(
     nodes: Sequence[Node], objective: Objective, starts: int | None, random_state: int
 ) -> list[Rule]:
     """The best quantizers that the search finds."""
-    alone = each_alone(nodes)
-    if isinstance(objective, Misses):
-        objective = _scaled(objective, nodes, alone)
     effort = Effort.suited_to(nodes, objective)
     if starts is not None:
         effort = effort._replace(starts=starts, finalists=max(effort.finalists, starts // 6))
+    alone, candidates = each_alone(nodes), []
+    if isinstance(objective, Misses):
+        objective, candidates = _calibrated(objective, nodes, alone, effort)
     proven = exhaustive(nodes, objective)
     layouts = [proven] if proven else _explore(nodes, alone, objective, effort, random_state)
-    rules = [
-        [node.reading.ladder.rule(runs) for node, runs in zip(nodes, layout, strict=True)]
-        for layout in layouts
-    ]
-    best = Found(np.inf, rules[0], objective)
-    for candidate in rules:
-        found = _settle(nodes, candidate, objective, effort.evaluations)
-        # An earlier design is simpler, having like quantizers on like sensors, so it wins ties.
-        if found.value + 1000 * NOISE * abs(found.value) < best.value:
-            best = found
+    candidates += [_rules(nodes, layout) for layout in layouts]
+    found = [_settle(nodes, rules, objective, effort.evaluations) for rules in candidates]
+    least = min(design.value for design in found)
+    tied = [design for design in found if design.value <= least + 1000 * NOISE * abs(least)]
+    best = min(tied, key=lambda design: round(_doubt(nodes, design.rules), 6))
     return spend_spare_levels(nodes, best.rules, best.objective)
 
 
-def _scaled(objective: Misses, nodes: Sequence[Node], alone: Layout) -> Misses:
-    """Count misses in a unit that makes a normal deviate of false alarms cost about one."""
+def _rules(nodes: Sequence[Node], layout: Layout) -> list[Rule]:
+    return [node.reading.ladder.rule(runs) for node, runs in zip(nodes, layout, strict=True)]
+
+
+def _doubt(nodes: Sequence[Node], quantizers: Sequence[Rule | Runs]) -> float:
+    """The entropy of the class given each node's output, summed. It breaks ties."""
+    return sum(float(INFORMATION.total(one, NOTHING)) for one in outputs_of(nodes, quantizers))
+
+
+def _calibrated(
+    objective: Misses, nodes: Sequence[Node], alone: Layout, effort: Effort
+) -> tuple[Misses, list[list[Rule]]]:
+    """The objective with a unit in which its multiplier is one, and the pilot design that shows so.
+
+    The pilot starts with no multiplier, since too large a one would scare off all false alarms.
+    """
     if not any(node.is_continuous for node in nodes):
-        return replace(objective, stiffness=np.inf)
-    networks = (first_and_rest(nodes, shifted(nodes, alone, shift)) for shift in range(-1, 6))
-    miss = min(interpolated_miss(rest.adding(one), objective.false_alarm) for one, rest in networks)
-    deviate = ndtri(np.clip(miss, 1e-200, 1 - 1e-12))
-    return replace(objective, unit=float(normal_density(deviate)))
+        return replace(objective, stiffness=np.inf), []
+    layouts = aimed(nodes, alone, objective.false_alarm)
+    layouts += [shifted(nodes, alone, shift) for shift in (0, 0.5, 1, 2)]
+    networks = [first_and_rest(nodes, layout) for layout in layouts]
+    rates = [interpolated(rest.adding(one), objective.false_alarm) for one, rest in networks]
+    best = rates.index(min(rates))
+    objective = objective.scaled_to(*rates[best])
+    if not networks[best][1].exact:
+        return objective, []
+    unpriced = replace(objective, multiplier=0.0)
+    pilot = _settle(nodes, _rules(nodes, layouts[best]), unpriced, effort.evaluations)
+    assert isinstance(pilot.objective, Misses)
+    unit = objective.unit * (pilot.objective.multiplier or 1.0)
+    return replace(objective, unit=unit), [pilot.rules]
 
 
 def _explore(
     nodes: Sequence[Node], alone: Layout, objective: Objective, effort: Effort, random_state: int
 ) -> list[Layout]:
-    """The layouts worth polishing: some with like sensors alike, then the best of the descents."""
-    origins, alike = [alone], []
+    """The layouts worth polishing: some with like sensors alike, then the best descents."""
+    origins = [alone]
+    plain: list[Layout] = []
     if isinstance(objective, Chernoff):
         origins += [each_alone(nodes, s) for s in (0.1, 0.9)]
     if not objective.is_smooth and (len(nodes) > 1 or not isinstance(objective, CellSum)):
         origins = best_shifts(nodes, alone, objective, 4)
-        alike = origins if len(set(nodes)) < len(nodes) else []
+        plain = origins if len(set(nodes)) < len(nodes) else []
         origins = origins[: effort.finalists]
+    if isinstance(objective, Misses) and effort.finalists > 1:
+        feasible = aimed(nodes, alone, objective.false_alarm)
+        origins, plain = origins + feasible, plain + feasible
     descents = [_descend(nodes, layout, objective, effort.sweeps) for layout in origins]
     generator = np.random.default_rng(random_state)
     for start in range(effort.starts):
         centre = min(descents, key=lambda descent: descent[0])[1] if start % 2 else origins[0]
         descents.append(_descend(nodes, shaken(nodes, centre, generator), objective, effort.sweeps))
-    distinct = {f"{value:.5e}": layout for value, layout in sorted(descents, key=lambda d: -d[0])}
-    return alike + list(distinct.values())[::-1][: effort.finalists]
+    equals: dict[str, list[Layout]] = {}
+    for value, layout in sorted(descents, key=lambda descent: descent[0]):
+        equals.setdefault(f"{value:.5e}", []).append(layout)
+    groups = list(equals.values())[: effort.finalists]
+    # Designs with one value are mostly one design, but some may be truly tied.
+    informative = min(groups[0], key=lambda layout: _doubt(nodes, layout))
+    others = [] if informative is groups[0][0] else [informative]
+    return plain + [group[0] for group in groups] + others
 
 
 def _descend(

@@ -104,7 +104,7 @@ def _groups(nodes: Sequence[Node], rules: Sequence[Rule], kept: Floats | None) -
 
 
 def _hold_ends(groups: list[_Group], copies: list[int], objective: Objective) -> None:
-    """Keep a cut exactly on the end of a support, unless a step to either side gains."""
+    """Keep a cut exactly where a density stops or jumps, unless a step to either side gains."""
     if not any(_on_ends(group).any() for group in groups):
         return
     outputs = [group.node.output(group.rule) for group in groups]

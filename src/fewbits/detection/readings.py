@@ -4,14 +4,12 @@ from abc import ABC, abstractmethod
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr
 
 from fewbits.arrays import Floats
+from fewbits.detection.grid import grid_of
 from fewbits.detection.ladder import Ladder, Tails
 from fewbits.detection.laws import Continuous, Discrete, Law
 
-_TAIL_MASSES = ndtr(-np.arange(0, 9.6, 0.25))  # down to 1e-21
-_PIECES = 12  # atoms between neighbouring quantiles
 _TINY = 1e-300  # stands for a mass that is positive but underflows
 _NEGLIGIBLE_GAIN = 1e-10
 
@@ -69,13 +67,10 @@ class DiscreteReading(Reading):
 
 
 class ContinuousReading(Reading):
-    """Atoms between the quantiles of both classes. `ends` are the finite ends of the supports."""
+    """Atoms between the quantiles of both classes. `ends` are where a density stops or jumps."""
 
-    def __init__(self, negative: Continuous, positive: Continuous, edges: Floats | None = None):
-        self.laws = (negative, positive)
-        ends = np.unique([law.support for law in self.laws])
-        self.ends = ends[np.isfinite(ends)]
-        self.edges = self._grid() if edges is None else edges
+    def __init__(self, laws: tuple[Continuous, Continuous], edges: Floats, ends: Floats) -> None:
+        self.laws, self.edges, self.ends = laws, edges, ends
         self._tails = self.tails(np.concatenate([[-np.inf], self.edges, [np.inf]]))
         self.masses = self._tails.between(slice(-1), slice(1, None))
         # Densities order the atoms, since a ratio of tiny differences is mostly rounding.
@@ -103,7 +98,7 @@ class ContinuousReading(Reading):
         return tails.between(slice(-1), slice(1, None))
 
     def split_at(self, cuts: Floats) -> Reading:
-        return ContinuousReading(*self.laws, np.union1d(self.edges, cuts))
+        return ContinuousReading(self.laws, np.union1d(self.edges, cuts), self.ends)
 
     def scales(self, cuts: Floats) -> Floats:
         """For each cut, a distance over which the distributions change markedly."""
@@ -127,10 +122,6 @@ class ContinuousReading(Reading):
             lows, highs = points[going, :-1].ravel(), points[going, 1:].ravel()
         return np.hstack(settled)
 
-    def _grid(self) -> Floats:
-        anchors = np.unique(np.concatenate([self.ends, *map(_quantiles, self.laws)]))
-        return np.unique(np.linspace(anchors[:-1], anchors[1:], _PIECES + 1))
-
 
 def reading_of(negative: Law, positive: Law, sensor: str) -> Reading:
     """The reading of a sensor whose classes follow these laws."""
@@ -141,18 +132,11 @@ def reading_of(negative: Law, positive: Law, sensor: str) -> Reading:
             f"negative and positive must both be continuous or both discrete, but sensor {sensor} "
             "has one of each"
         )
-    reading = ContinuousReading(negative, positive)
+    reading = ContinuousReading((negative, positive), *grid_of(negative, positive))
     for name, total in zip(("negative", "positive"), reading.masses.sum(axis=1), strict=True):
         if not abs(total - 1) < 1e-6:
             raise ValueError(f"the cdf of {name} does not rise from 0 to 1 for sensor {sensor}")
     return reading
-
-
-def _quantiles(law: Continuous) -> Floats:
-    """Quantiles from tail to tail, without those that crowd against an end of the support."""
-    low, high = (_TAIL_MASSES[_TAIL_MASSES > 1e-12 * np.isfinite(end)] for end in law.support)
-    points = np.concatenate([law.ppf(low), law.isf(high)])
-    return np.asarray(points[np.abs(points) < 1e300])
 
 
 def _filled(llr: Floats) -> Floats:

@@ -77,7 +77,7 @@ def preferred(received: Floats, objective: Objective, rest: Evidence) -> int:
     if len(tied) == 1:
         return int(tied[0])
     costs = INFORMATION.total(received[:, tied], NOTHING)
-    return int(tied[np.argmax(costs <= costs.min() + NOISE)])
+    return int(tied[np.argmax(costs <= costs.min() * (1 + NOISE))])
 
 
 def _cheapest_words(node: Node, runs: Runs, slopes: Floats) -> Runs:

@@ -10,8 +10,8 @@ import numpy as np
 from fewbits.arrays import Floats, Ints
 from fewbits.detection.evidence import Evidence
 from fewbits.detection.network import Network, mistakes
-from fewbits.detection.objectives import least_affinity
-from fewbits.detection.operating import interpolated_miss
+from fewbits.detection.objectives import Mistakes, least_affinity
+from fewbits.detection.operating import interpolated
 from fewbits.detection.unquantized import unquantized
 from fewbits.model import Model
 from fewbits.search import link
@@ -146,15 +146,20 @@ class Design:
     @cached_property
     @np.errstate(all="ignore")
     def _readings(self) -> Evidence:
-        return unquantized([node.reading for node in self.network.nodes])
+        readings = [node.reading for node in self.network.nodes]
+        if len(readings) == 1:  # its best threshold is usually among the cuts
+            readings = [readings[0].split_at(self.cuts[0])]
+        return unquantized(readings)
 
     def _rates(self, false_alarm: float, miss: float) -> Rates:
         return Rates((1 - self.prior) * false_alarm + self.prior * miss, false_alarm, miss)
 
     def _best(self, evidence: Evidence) -> Rates:
         if self.target is not None:
-            return self._rates(self.target, interpolated_miss(evidence, self.target))
-        return self._rates(*mistakes(evidence, np.log1p(-self.prior) - np.log(self.prior)))
+            useful = float(evidence.masses[0, evidence.llr > -np.inf].sum())
+            return self._rates(min(self.target, useful), interpolated(evidence, self.target)[0])
+        threshold = Mistakes.at_prior(self.prior).threshold
+        return self._rates(*mistakes(evidence, threshold))
 
 
 def _roc(evidence: Evidence) -> Roc:

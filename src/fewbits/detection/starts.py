@@ -15,7 +15,10 @@ from fewbits.detection.responses import best_runs, preferred, respond
 
 Layout = list[Runs]  # a quantizer for each node
 
-_MOST_RESTS = 4000  # designs of all nodes but one that are tried exhaustively
+# Limits of the exhaustive search: on the last node's quantizers, on the convolutions that the
+# others need, and on the arithmetic.
+_MOST_OPTIONS = 3000
+_MOST_CONVOLUTIONS = 12_000
 _MOST_CELLS = 2 * 10**7
 _SCAN = 21
 
@@ -38,6 +41,18 @@ def shifted(nodes: Sequence[Node], layout: Layout, shift: float) -> Layout:
     return [
         node.reading.ladder.moved(runs, shift) for node, runs in zip(nodes, layout, strict=True)
     ]
+
+
+def aimed(nodes: Sequence[Node], layout: Layout, false_alarm: float) -> list[Layout]:
+    """Designs that meet the rate by alarming if any node sends its top level, or if all do."""
+
+    def topped(node: Node, runs: Runs, rate: float) -> Runs:
+        top = np.count_nonzero(node.reading.ladder.tails.above[0] > rate)
+        bounds = np.concatenate([np.minimum(runs.bounds[:-2], top), [top], runs.bounds[-1:]])
+        return Runs(bounds, runs.words)
+
+    rates = dict.fromkeys([false_alarm / len(nodes), false_alarm ** (1 / len(nodes))])
+    return [[topped(*pair, rate) for pair in zip(nodes, layout, strict=True)] for rate in rates]
 
 
 def best_shifts(
@@ -81,11 +96,11 @@ def exhaustive(nodes: Sequence[Node], objective: Objective) -> Layout | None:
     last = counts.index(max(counts))
     others = [node for j, node in enumerate(nodes) if j != last]
     kinds = {node: others.count(node) for node in others}
-    if any(node.is_continuous for node in nodes) or counts[last] > _MOST_CELLS:
+    if any(node.is_continuous for node in nodes) or counts[last] > _MOST_OPTIONS:
         return None
     rests = math.prod(math.comb(_count(node) + n - 1, n) for node, n in kinds.items())
     cells = min(math.prod(node.channel.shape[1] for node in others), 1024) * nodes[last].words ** 2
-    if rests * len(nodes) > 3 * _MOST_RESTS or rests * counts[last] * cells > _MOST_CELLS:
+    if rests * len(nodes) > _MOST_CONVOLUTIONS or rests * counts[last] * cells > _MOST_CELLS:
         return None
     options = list(_options(nodes[last]))
     received = nodes[last].output(Runs(*map(np.array, zip(*options, strict=True))))

@@ -1,7 +1,8 @@
 """Choose the fusion's threshold: by the prior, or to meet a false-alarm rate exactly."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.optimize import brentq
@@ -52,7 +53,7 @@ def at_false_alarm(nodes: Sequence[Node], rules: Sequence[Rule], target: float) 
     if mistakes(best.evidence, best.threshold)[0] == 0 and least > 1 - 1e-15:
         raise ValueError(
             f"false_alarm={target:g} can be met only by never raising an alarm: the lowest rate "
-            "that these readings, levels and links allow is higher"
+            "that these readings, levels and links allow is higher, or the classes are alike"
         )
     return best
 
@@ -86,7 +87,15 @@ def _nudges(
         for fence in (fences[k], fences[k + 2]):
             far = cut + np.clip(0.999 * (fence - cut), -scale, scale)
             if excess(cut, k) * excess(far, k) < 0:
-                nudged = moved(k, brentq(excess, cut, far, (k,), 1e-16 * scale, disp=False))
+                safe = cut if excess(cut, k) < 0 else far
+                root = brentq(excess, cut, far, (k,), 1e-16 * scale, disp=False)
+                nudged = moved(k, _on_safe_side(partial(excess, k=k), root, safe))
                 received = node.output(nudged)
                 if not received[impossible].any():
                     yield float(received[1] @ by_word[:, 1]), nudged
+
+
+def _on_safe_side(excess: Callable[[float], float], root: float, safe: float) -> float:
+    """The root, or a point as little towards `safe` as rounding needs for no excess."""
+    points = (root + (safe - root) * share for share in (0.0, *np.logspace(-12, -1, 12)))
+    return next((point for point in points if excess(point) <= 1e-13), safe)

@@ -45,7 +45,8 @@ def _transformed(parts: list[tuple[Floats, int]]) -> Evidence:
     masses = weights * np.exp(np.outer([-0.5, 0.5], llr))
     # What is left of each class lies so far to its own side that it is as good as conclusive.
     left = np.diag(np.maximum(1 - masses.sum(axis=1), 0.0))
-    return Evidence.merging(np.append(llr, [-np.inf, np.inf]), np.hstack([masses, left]))
+    total = Evidence.merging(np.append(llr, [-np.inf, np.inf]), np.hstack([masses, left]))
+    return Evidence(total.llr, total.masses, exact=False)
 
 
 def _second_moment(masses: Floats) -> float:
