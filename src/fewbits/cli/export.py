@@ -61,8 +61,10 @@ def command(
 ) -> None:
     """Write a model as a C99 header or as an SQL query."""
     from fewbits.atomic import write_text
+    from fewbits.files import check_output
     from fewbits.model import load
 
+    check_output(output, model, *([data] if data else []))
     flags: dict[str, dict[str, Any]] = {
         "c": {
             "name": name,

@@ -55,7 +55,8 @@ class Patterns:
 
     def scores(self, fusion: Fusion) -> Floats:
         """The scores of a rule with the same axes, for each pattern in row-major order."""
-        codes, repeats = {}, self.count
+        codes: dict[int, Ints] = {}
+        repeats = self.count
         for sensor, slots in self.slots.items():
             firsts = np.unique(slots, return_index=True)[1].astype(np.int16)
             firsts[firsts == fusion.levels[sensor]] = LOST

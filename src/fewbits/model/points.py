@@ -1,9 +1,10 @@
 """A scorecard's points and the reasons that they give."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from fewbits.arrays import Floats, Ints
 from fewbits.model.limits import require
@@ -24,6 +25,35 @@ class Points(Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         require(self.pdo > 0 and self.base_odds > 0, "pdo and base_odds must be positive")
         require(math.isfinite(self.base + sum(map(sum, self.by_sensor))), "points are not finite")
+
+    @property
+    def factor(self) -> float:
+        """The points for one unit of log-odds."""
+        return self.pdo / math.log(2)
+
+    @property
+    def even(self) -> float:
+        """The points at even odds."""
+        return self.base_points - self.factor * math.log(self.base_odds)
+
+    def sharing(
+        self, intercept: float, scores: Sequence[Floats], among: Sequence[int], *, whole: bool
+    ) -> "Points":
+        """The points of these event log-odds, with the intercept's shared `among` some sensors."""
+        total = self.even - self.factor * intercept
+        shares = np.zeros(len(scores))
+        # Whole shares add up to the total, where rounding equal ones would push every row one way.
+        marks = np.linspace(0, total, len(among) + 1)
+        shares[list(among)] = np.diff(np.rint(marks) if whole else marks)
+        points = [share - self.factor * own for share, own in zip(shares, scores, strict=True)]
+        rounded = (np.rint(own) + 0.0 if whole else own for own in points)
+        return structs.replace(self, base=0.0, by_sensor=tuple(tuple(p.tolist()) for p in rounded))
+
+    def log_odds(self) -> tuple[float, list[Floats]]:
+        """The intercept and each level's score that give the event log-odds of these points."""
+        firsts = [points[0] for points in self.by_sensor]
+        scores = [(points[0] - np.array(points)) / self.factor for points in self.by_sensor]
+        return (self.even - self.base - math.fsum(firsts)) / self.factor, scores
 
     def total(self, codes: Ints) -> Floats:
         """Each row's points, from codes of shape (rows, sensors)."""

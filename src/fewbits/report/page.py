@@ -1,0 +1,107 @@
+"""One self-contained page about a model, for whoever has to sign it off."""
+
+from typing import Any
+
+import numpy as np
+
+from fewbits.model import Model
+from fewbits.model.stability import stability
+from fewbits.report import rules
+from fewbits.report.curves import calibration_chart, roc_chart
+from fewbits.report.histograms import quantizer_chart
+from fewbits.report.levels import levels_of, sensors_in_use
+from fewbits.report.markup import render
+from fewbits.report.performance import Performance, information
+from fewbits.report.sample import Sample
+from fewbits.theory import as_loss, diagnose
+
+MOST_CHARTS = 100  # of sensors; the rest have only their tables
+
+
+def html_report(
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    *,
+    sample_weight: Any = None,
+    against: Any = None,
+    title: str = "Model report",
+) -> str:
+    """The page for a model or a fitted estimator. It runs no script and fetches nothing.
+
+    `X` adds the histograms, `y` the performance, and `against`, newer rows with the same columns,
+    the stability.
+    """
+    model = getattr(model, "model_", model)
+    if not isinstance(model, Model):
+        raise TypeError(f"model must be a Model or a fitted estimator, not {type(model).__name__}")
+    if X is None and not (y is None and sample_weight is None and against is None):
+        raise ValueError("y, sample_weight and against describe rows, so they need X")
+    sample = None if X is None else Sample.of(model, X, y, sample_weight)
+    return render(
+        "page.html.jinja",
+        title=title,
+        model=model,
+        sample=sample,
+        weighted=sample_weight is not None,
+        stability=stability(model, sample.frame, against)
+        if sample and against is not None
+        else None,
+        **_performance(sample),
+        **_sensors(model, sample),
+        **_fusion(model, sample),
+        **_guarantees(model),
+    )
+
+
+def _performance(sample: Sample | None) -> dict[str, Any]:
+    if sample is None or sample.labels is None:
+        return {"performance": None}
+    found, classes = Performance.of(sample, sample.labels), sample.model.classes
+    return {
+        "performance": found,
+        "roc": roc_chart(found, classes) if found.rocs else None,
+        "calibration": calibration_chart(found, classes),
+    }
+
+
+def _sensors(model: Model, sample: Sample | None) -> dict[str, Any]:
+    used = sensors_in_use(model)
+    masses = {j: sample.masses(sample.codes[:, j], model.sensors[j].levels) for j in used if sample}
+    tables = {j: levels_of(model, j, masses.get(j)) for j in used}
+    return {
+        "used": used,
+        "tables": tables,
+        "information": {
+            j: information(levels.masses)
+            for j, levels in tables.items()
+            if levels.masses is not None and levels.masses.shape[1] > 1
+        },
+        "charts": {
+            j: quantizer_chart(model.sensors[j].quantizer, sample)
+            for j in used[:MOST_CHARTS]
+            if sample
+        },
+    }
+
+
+def _fusion(model: Model, sample: Sample | None) -> dict[str, Any]:
+    additive = model.fusion.kind == "additive"
+    return {
+        "added": rules.added_scores(model) if additive else None,
+        "patterns": None if additive or model.card else rules.patterns(model, sample),
+        "pairs": rules.common_pairs(model) if model.fusion.kind == "tables" else [],
+    }
+
+
+def _guarantees(model: Model) -> dict[str, Any]:
+    try:
+        loss = as_loss(model.loss)
+    except ValueError:  # it was a Python function, of which a model keeps only the name
+        return {"diagnosis": None}
+    diagnosis = diagnose(loss)
+    example = diagnosis.counterexample
+    errors = (
+        [np.minimum(*pair).sum() for pair in (example.first, example.second)] if example else []
+    )
+    return {"diagnosis": diagnosis, "inconsistency": errors}

@@ -1,0 +1,67 @@
+"""The rows that a report describes, run through the model once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fewbits.arrays import Floats, Ints
+from fewbits.model import Frame, Model
+from fewbits.model.fusion import decide
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`labels` are indices of classes, and `weights` add up to one."""
+
+    model: Model
+    frame: Frame
+    labels: Ints | None
+    weights: Floats
+
+    @classmethod
+    def of(cls, model: Model, X: Any, y: Any, sample_weight: Any) -> "Sample":
+        frame = model.frame(X)
+        if not frame.rows:
+            raise ValueError("the data has no rows")
+        labels = None if y is None else _labels(model, y, frame.rows)
+        weights = np.ones(frame.rows) if sample_weight is None else np.asarray(sample_weight, float)
+        if weights.shape != (frame.rows,) or weights.min() < 0 or not 0 < weights.sum() < np.inf:
+            raise ValueError("sample_weight needs a weight of 0 or more for each row, not all 0")
+        return cls(model, frame, labels, weights / weights.sum())
+
+    @cached_property
+    def codes(self) -> Ints:
+        return self.model.transform(self.frame)
+
+    @cached_property
+    def scores(self) -> Floats:
+        return self.model.fused_scores(self.codes)
+
+    @cached_property
+    def decided(self) -> Ints:
+        return decide(self.scores)
+
+    @cached_property
+    def probabilities(self) -> Floats:
+        return self.model.calibration.probabilities(self.scores)
+
+    def masses(self, cells: Ints, count: int) -> Floats:
+        """The weight of each class in each cell; one column if there are no labels."""
+        classes = 1 if self.labels is None else len(self.model.classes)
+        joint = cells.astype(np.intp) * classes + (0 if self.labels is None else self.labels)
+        return np.bincount(joint, self.weights, count * classes).reshape(count, -1).astype(float)
+
+
+def _labels(model: Model, y: Any, rows: int) -> Ints:
+    given = np.asarray(y, dtype=object).reshape(-1, 1)
+    if len(given) != rows:
+        raise ValueError(f"X has {rows} rows, but y has {len(given)} labels")
+    values, indices = Frame(given).match(["y"]).categories("y")
+    if indices.min() < 0:
+        raise ValueError(f"y is missing at row {indices.argmin()}")
+    for value in values:
+        if value not in model.classes:
+            raise ValueError(f"y holds {value!r}, but the classes are {list(model.classes)}")
+    return np.take([model.classes.index(value) for value in values], indices)
