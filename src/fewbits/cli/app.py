@@ -15,6 +15,7 @@ COMMANDS = (
     "fit",
     "predict",
     "show",
+    "report",
     "export",
     "loss",
 )  # fmt: skip

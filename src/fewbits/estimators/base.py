@@ -64,6 +64,10 @@ class ModelEstimator(BaseEstimator):
         """A query that scores a table's rows; `fewbits.export.to_sql` lists the options."""
         return self._model().to_sql(table, dialect, **options)
 
+    def _html_repr(self) -> str:
+        # scikit-learn's `_repr_html_` and `_repr_mimebundle_` both call this.
+        return self.model_._repr_html_() if "model_" in vars(self) else str(super()._html_repr())
+
     def __str__(self) -> str:
         return repr(self.model_) if hasattr(self, "model_") else repr(self)
 

@@ -196,6 +196,11 @@ class Model(
 
         return to_sql(self, table, dialect, **options)
 
+    def _repr_html_(self) -> str:
+        from fewbits.report.levels import notebook_html
+
+        return notebook_html(self)
+
     def __repr__(self) -> str:
         used = [sensor for sensor in self.sensors if sensor.levels > 1]
         bits = sum(self.bits.values())

@@ -172,14 +172,19 @@ class GroupQuantizer(_Stored, frozen=True, tag="group"):
     def columns(self) -> tuple[str, ...]:
         return tuple(part.column for part in self.parts)
 
-    def encoder(self, frame: Frame) -> Encoder:
+    def scorer(self, frame: Frame) -> Callable[[slice], Floats]:
+        """The local score of a block of the frame's rows."""
         parts = {j: self.parts[j].encoder(frame) for j in self.rule.levels}
 
-        def encode(rows: slice) -> Ints:
+        def score(rows: slice) -> Floats:
             codes = {j: part(rows) for j, part in parts.items()}
-            return self.output.encode(self.rule.scores(codes, rows.stop - rows.start)[:, 0])
+            return self.rule.scores(codes, rows.stop - rows.start)[:, 0]
 
-        return encode
+        return score
+
+    def encoder(self, frame: Frame) -> Encoder:
+        score = self.scorer(frame)
+        return lambda rows: self.output.encode(score(rows))
 
 
 Quantizer: TypeAlias = NumericQuantizer | CategoricalQuantizer | GroupQuantizer

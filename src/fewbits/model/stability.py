@@ -102,7 +102,11 @@ def _score_shift(model: Model, frames: tuple[Frame, Frame]) -> Shift:
             tenths = np.quantile(scores[0], np.arange(1, SCORE_BINS) / SCORE_BINS, method="higher")
             # A tie that fills the lowest tenth must still be parted from what lies above it.
             cuts = np.unique(np.maximum(tenths, distinct[1]))
-        ends = ["-inf", *map(number_text, cuts), "inf"]
+        if model.card:
+            ends = ["-inf", *map(number_text, cuts), "inf"]
+        else:  # under hinge loss the scores differ only in their last digits
+            stated = model.calibration.probabilities(cuts[:, None])[:, 1]
+            ends = ["0%", *(f"{probability:.2%}" for probability in stated), "100%"]
         labels = [f"{'[' if i else '('}{ends[i]}, {ends[i + 1]})" for i in range(len(cuts) + 1)]
         bins = [cuts.searchsorted(values, side="right") for values in scores]
     old, new = (np.bincount(found, minlength=len(labels)) for found in bins)

@@ -50,7 +50,7 @@ def patterns(model: Model, sample: Sample | None) -> Patterns | None:
     return Patterns(possible, codes, decide(scores), probabilities, masses)
 
 
-def added_scores(model: Model) -> tuple[Floats, list[Floats]]:
+def added_scores(model: Model) -> tuple[list[float], list[list[list[float]]]]:
     """An additive rule's constant, and for each sensor what each level adds to each class."""
     width = len(model.classes) - 1
     constant, added = np.zeros(width), [np.zeros((s.levels, width)) for s in model.sensors]
@@ -59,7 +59,7 @@ def added_scores(model: Model) -> tuple[Floats, list[Floats]]:
             constant += table.array[0]
         for axis in table.axes:
             added[axis.sensor] += table.array[list(axis.slots)]
-    return constant, added
+    return constant.tolist(), [scores.tolist() for scores in added]
 
 
 def common_pairs(model: Model, most: int = 8) -> list[tuple[tuple[int, ...], int]]:
