@@ -86,10 +86,15 @@ def test_divergence_given_as_a_bare_function(name, path):
 
 
 def test_whole_range_of_eta_with_its_ends(name, path):
-    eta = np.concatenate([np.linspace(0, 1, 2001), [1e-6, 0.5 - 1e-5, 0.5 + 1e-5, 1 - 1e-6]])
+    eta = np.concatenate([np.linspace(0, 1, 2001), [1e-4, 0.5 - 1e-5, 0.5 + 1e-5, 1 - 1e-4]])
     loss, closed = build(name, path), Loss.named(name)
     assert_close(loss.bayes_risk(eta), closed.bayes_risk(eta))
     np.testing.assert_allclose(loss.link(eta), closed.link(eta), rtol=1e-6, atol=1e-6)
+    # So near the ends the risk is too flat for floats to fix the link, but it must still be best.
+    edge = np.array([1e-9, 1e-6, 1 - 1e-6, 1 - 1e-9])
+    margin = loss.link(edge)
+    assert_close(loss.bayes_risk(edge), closed.bayes_risk(edge))
+    assert_close(edge * closed(margin) + (1 - edge) * closed(-margin), closed.bayes_risk(edge))
 
 
 def test_g_rebuilds_the_loss(name, path):

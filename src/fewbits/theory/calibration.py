@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fewbits.theory.arrays import Array
+from fewbits.theory.arrays import Array, Function
 from fewbits.theory.conditions import POSTERIORS, bayes_curve, slack
 from fewbits.theory.envelope import lower_hull
 from fewbits.theory.generators import Generator
@@ -25,34 +25,26 @@ def wrong_sign_cost(margins: Margins, theta: Array) -> Array:
 
 def calibration(margins: Margins) -> Verdict:
     """Test that the wrong sign always costs more. The witness is an η at which it does not."""
-    failures = _THETAS[wrong_sign_cost(margins, _THETAS) == 0]
+    costs = wrong_sign_cost(margins, _THETAS)
+    # The cost shrinks as θ², so near η = ½ it is lost in the rounding of a large φ(0).
+    resolved = np.median(costs) * _THETAS**2 >= 64 * ROUNDING * abs(margins.at_zero)
+    failures = _THETAS[(costs == 0) & (resolved | (_THETAS >= 0.01))]
     if not failures.size:
         return Verdict(True)
     eta = float(1 + failures[np.searchsorted(failures, failures[-1] / 2)]) / 2
     return Verdict(False, f"at η = {eta:.6g} a margin of 0 or less is as good as any", eta)
 
 
-class PsiTransform:
-    """The largest convex function below `wrong_sign_cost` (Bartlett, Jordan and McAuliffe)."""
-
-    @np.errstate(all="ignore")
-    def __init__(self, margins: Margins) -> None:
-        self._margins = margins
-        grid = np.linspace(0, 1, 513)
-        height = typical_height(self._cost(grid[::32]))
-        table = tabulate(self._cost, grid, 0.0, height)
-        finite = np.isfinite(table.values)
-        nodes, values = table.nodes[finite], table.values[finite]
-        hull = lower_hull(nodes, values)
-        self._nodes, self._values = nodes[hull], values[hull]
-
-    def __call__(self, theta: Array) -> Array:
-        # Along a bridge of the hull the chord is the answer; elsewhere the cost itself is lower.
-        chord = np.interp(theta, self._nodes, self._values, right=np.inf)
-        return np.minimum(chord, self._cost(theta))
-
-    def _cost(self, theta: Array) -> Array:
-        return wrong_sign_cost(self._margins, theta)
+@np.errstate(all="ignore")
+def convex_envelope(cost: Function) -> Function:
+    """Return the largest convex function below `cost` on [0, 1]."""
+    grid = np.linspace(0, 1, 513)
+    table = tabulate(cost, grid, 0.0, typical_height(cost(grid[::32])))
+    finite = np.flatnonzero(np.isfinite(table.values))
+    hull = finite[lower_hull(table.nodes[finite], table.values[finite])]
+    nodes, values = table.nodes[hull], table.values[hull]
+    # Along a bridge of the hull the chord is the answer; elsewhere the cost itself is lower.
+    return lambda theta: np.minimum(np.interp(theta, nodes, values, right=np.inf), cost(theta))
 
 
 def zero_one_class(generator: Generator) -> Verdict:

@@ -34,7 +34,7 @@ class Entry:
 
 def softplus(x: Array) -> Array:
     """Return ln(1 + eˣ) without overflow."""
-    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+    return np.logaddexp(0.0, x)
 
 
 def sigmoid(x: Array) -> Array:

@@ -92,7 +92,7 @@ class Envelope:
         low, node, high = points
         # A narrow stencil is more exact, until rounding drowns its curvature.
         bend = np.abs(values[0] - 2 * values[1] + values[2])
-        step = (high - low) * np.clip(np.sqrt(1e4 * noise / bend), 1 / 256, 1 / 4)
+        step = (high - low) * np.clip(np.sqrt(300 * noise / bend), 1 / 256, 1 / 4)
         guess = _parabola_vertex(points, values)
         guess = np.where((guess > low + step) & (guess < high - step), guess, node)
         stencil = np.clip(guess + step * np.array([[-1], [0], [1]]), low, high)

@@ -45,7 +45,8 @@ class Family(Generator):
 
 def _entropy(mu: Array, pi: Array) -> Array:
     major, minor = np.maximum(mu, pi), np.minimum(mu, pi)
-    return (major + minor) * np.log1p(minor / major) + weighted(minor, _log_ratio(major, minor))
+    shared: Array = (major + minor) * np.log1p(minor / major)
+    return shared + weighted(minor, _log_ratio(major, minor))
 
 
 def _log_ratio(mu: Array, pi: Array) -> Array:

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -94,6 +95,8 @@ def _operation(node: ast.expr) -> tuple[Operation, list[ast.expr]]:
                 known = ", ".join(sorted(_FUNCTIONS))
                 raise ValueError(f"formula has an unknown function {name!r}; choose from {known}")
             count, function = _FUNCTIONS[name]
+            if name in ("max", "min") and len(arguments) > count:
+                return lambda *values: reduce(function, values), arguments
             if len(arguments) != count:
                 raise ValueError(f"formula gives {name} {len(arguments)} arguments, not {count}")
             return function, arguments

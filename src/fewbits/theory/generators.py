@@ -20,9 +20,10 @@ from fewbits.theory.sampling import (
 from fewbits.theory.shape import convexity
 
 _CORE = octaves(-20, 20, 8)
-_GRID = np.concatenate([octaves(-200, -20, 1), _CORE, octaves(20, 200, 1)])
-_NEAR = 2.0 ** np.arange(2, 27, 2)
-_FAR = 2.0 ** np.arange(8, 201, 8)
+_OUTER = 2.0 ** np.concatenate([np.arange(21, 64), np.arange(64, 990, 4)])
+_GRID = np.concatenate([[0], 1 / _OUTER[::-1], _CORE, _OUTER])
+_NEAR = np.ldexp(1.0, np.arange(2, 27, 2))
+_FAR = np.ldexp(1.0, np.arange(8, 201, 8))
 
 
 class Generator(ABC):

@@ -1,7 +1,7 @@
 """Margin losses, and all that follows from one."""
 
 import re
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from fewbits.theory import formula as formulas
 from fewbits.theory.arrays import Array, Function, UserFunction, elementwise, floats, vectorised
-from fewbits.theory.calibration import PsiTransform, calibration, zero_one_class
+from fewbits.theory.calibration import calibration, convex_envelope, wrong_sign_cost, zero_one_class
 from fewbits.theory.catalogue import CATALOGUE, LOSS_NAMES, Entry
 from fewbits.theory.conditions import bayes_curve
 from fewbits.theory.construction import margin_function
@@ -131,7 +131,9 @@ class Loss(Value):
     @cached_property
     def _psi(self) -> Function:
         if self._entry is None:
-            return PsiTransform(self.margins)
+            # For a convex loss the cost is convex already, and needs no envelope.
+            cost = partial(wrong_sign_cost, self.margins)
+            return cost if self.is_convex else convex_envelope(cost)
         factor = self._entry.psi_factor
         return lambda theta: factor * (self.bayes_risk(0.5) - self.bayes_risk((1 + theta) / 2))
 

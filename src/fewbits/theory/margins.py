@@ -18,10 +18,11 @@ from fewbits.theory.sampling import (
 )
 
 # Past 2**26, formulas such as max(0, 1 - m) - max(0, -m) lose more than 1e-8 to cancellation.
-_POWERS = 2.0 ** np.arange(-16, 27)
+_POWERS = np.ldexp(1.0, np.arange(-16, 27))
 _GRID = np.concatenate(
     [[0], octaves(-24, -10, 2), octaves(-10, 10, 64), octaves(10, 26, 4), _POWERS[-1:]]
 )
+_UNBOUNDED = "is unbounded below, so no risk exists: it falls without end"
 
 
 @dataclass(frozen=True)
@@ -39,18 +40,18 @@ class Margins:
     @np.errstate(all="ignore")
     def __init__(self, phi: Function) -> None:
         self._phi = phi
-        self.at_zero = float(self._checked(np.zeros(1))[0])
+        self.at_zero = float(self._checked(np.array([0, -1e-9, 1e-9]))[0])
         if self.at_zero == np.inf:
             raise ValueError("the loss must be finite at margin 0")
         self.height = typical_height(*(phi(sign * _GRID) - self.at_zero for sign in (1, -1)))
         (self.right, ahead), (self.left, behind) = self._side(1), self._side(-1)
-        self._refuse_unbounded()
         self.table = Table(
             np.concatenate([-behind.nodes[:0:-1], ahead.nodes]),
             np.concatenate([behind.values[:0:-1], ahead.values]),
             self.height,
         )
-        nodes = np.union1d(ahead.nodes, behind.nodes)
+        self._refuse_unbounded()
+        nodes = np.unique(np.r_[ahead.nodes, behind.nodes, self.right.start, self.left.start])
         for tail in (self.right, self.left):
             nodes = nodes[nodes <= tail.start] if tail.limit == -np.inf else nodes
         right, wrong = self._curve(nodes)
@@ -78,7 +79,8 @@ class Margins:
     def best_not_negative(self, mu: Array, pi: Array) -> tuple[Array, Array]:
         """Like `best`, but over margins from 0 to +inf only."""
         margin, risk = self._envelope.minimise(mu, pi)
-        tie = risk + 2 * ROUNDING * (np.abs(risk) + np.minimum(mu, pi) * abs(self.at_zero))
+        size = abs(self.at_zero) + self.height
+        tie = risk + 2 * ROUNDING * (np.abs(risk) + np.minimum(mu, pi) * size)
         at_infinity = weighted(mu, self.right.limit) + weighted(pi, self.left.limit)
         attained = (self.right.attained | (mu == 0)) & (self.left.attained | (pi == 0))
         escapes = (at_infinity <= tie) & ~attained
@@ -101,11 +103,9 @@ class Margins:
 
     def _checked(self, margin: Array) -> Array:
         values = self._phi(margin)
-        broken = np.flatnonzero(~(values > -np.inf))
-        if broken.size:
-            first = broken[np.argmin(np.abs(margin[broken]))]
-            what = "NaN" if np.isnan(values[first]) else "unbounded below, so no risk exists,"
-            raise ValueError(f"the loss is {what} at margin {margin[first]:g}")
+        for broken, what in ((np.isnan(values), "is NaN"), (values == -np.inf, _UNBOUNDED)):
+            if broken.any():
+                raise ValueError(f"the loss {what} at margin {min(margin[broken], key=abs):g}")
         return values
 
     def _side(self, sign: int) -> tuple[Tail, Table]:
@@ -118,21 +118,24 @@ class Margins:
         end = limit(terms, rounding_error(powers, terms, self.height), self.height)
         if np.isnan(end):
             return Tail(np.inf, reach), table
-        return _tail(table, end), table
+        return _tail(lambda t: self._phi(sign * t), table, end), table
 
     def _powers_before_overflow(self, sign: int) -> int:
         """exp(-m) / (1 + exp(-m)) is NaN far out through no fault of the loss: stop before that."""
         broken = np.flatnonzero(~np.isfinite(self._phi(sign * _POWERS)))
-        if broken.size and broken[0] > 0:
-            try:
-                with np.errstate(over="raise", under="raise"):
-                    self._phi(sign * _POWERS[broken[:1]])
-            except FloatingPointError:
-                return int(broken[0])
-        return _POWERS.size
+        if not broken.size or broken[0] == 0:
+            return _POWERS.size
+        first = _POWERS[broken[:1]]
+        try:
+            with np.errstate(over="raise", under="raise"):
+                # A function may silence its own overflow, which exp reaches by 1024.
+                overflows = self._phi(sign * first)[0] == -np.inf and first[0] >= 1024
+        except FloatingPointError:
+            overflows = True
+        return int(broken[0]) if overflows else _POWERS.size
 
     def _refuse_unbounded(self) -> None:
-        """φ may fall without bound only if the other side rises faster than any multiple of it."""
+        """φ may fall without end only in a tail, which the other must outgrow."""
         far = min(self.right.start, self.left.start) * np.array([0.5, 1.0])
         for sign, falling, rising in ((1, self.right, self.left), (-1, self.left, self.right)):
             if falling.limit > -np.inf:
@@ -144,26 +147,38 @@ class Margins:
             )
             if rising.limit < np.inf or not outgrown:
                 raise ValueError(
-                    "the loss is unbounded below, so no risk exists: η·φ(m) + (1 − η)·φ(−m) falls "
-                    f"without end as m → {sign * np.inf:+}, for η near 1"
+                    f"the loss {_UNBOUNDED} as m → {sign * np.inf:+}, and the other side does "
+                    "not rise fast enough to make up for it"
                 )
+        lowest = int(np.argmin(self.table.values))
+        around = self.table.nodes[max(lowest - 1, 0) : lowest + 2]
+        if self.at_zero - self.table.values[lowest] > 1e9 * self.height and np.ptp(around) < 1e-9:
+            raise ValueError(f"the loss {_UNBOUNDED} at margin {round(around[1], 9):g}")
 
 
-def _tail(table: Table, end: float) -> Tail:
+def _tail(side: Function, table: Table, end: float) -> Tail:
     """Find whether a tail reaches its limit `end` or only tends to it, and where.
 
     In floats both kinds become constant. But a tail that only tends to its limit needs about as
-    long for each further four digits, while one that gets there needs less and less.
+    long for each further digit, while one that gets there needs less and less.
     """
     nodes, offset = table.nodes, table.values - end
     distance = np.where(np.isfinite(offset) & (np.abs(offset) <= table.noise), 0, np.abs(offset))
     if np.isinf(end) or distance[-1] > 0:
         return Tail(end, float(nodes[-1]))
     remaining = np.maximum.accumulate(distance[::-1])[::-1]
-    levels = table.height * np.array([1e-4, 1e-8, 1e-12, 0])
+    finest = max(1e-12 * table.height, 2 * ROUNDING * abs(end))
+    levels = np.append(np.geomspace(min(1e8 * finest, table.height), finest, 3), 0)
     first, second, third, flat = np.searchsorted(-remaining, -levels)
-    if nodes[third] - nodes[second] <= 0.4 * (nodes[second] - nodes[first]) + 1e-9:
-        return Tail(end, float(nodes[flat]), attained=True)
+    hastens = nodes[third] - nodes[second] <= 0.4 * (nodes[second] - nodes[first]) + 1e-9
+    if hastens and nodes[flat] < 2**20:  # Further out, rounding alone makes 1/m look flat.
+        jitter = np.abs(offset[flat + 1 : flat + 16]).max()
+        low, high = nodes[max(flat - 1, 0)], nodes[flat + 1]
+        for _ in range(11):
+            zoom = np.linspace(low, high, 33)
+            reached = int(np.argmax(np.abs(side(zoom) - end) <= jitter))
+            low, high = zoom[max(reached - 1, 0)], zoom[reached]
+        return Tail(end, float(high), attained=True)
     # Keep the digits that the tail has, up to where rounding first takes it across its limit.
-    crossed = nodes[flat:][np.sign(offset[flat:]) != np.sign(offset[flat - 1])]
-    return Tail(end, float(crossed[0] if crossed.size else nodes[-1]))
+    crossed = np.flatnonzero(np.sign(offset[flat:]) != np.sign(offset[flat - 1]))
+    return Tail(end, float(nodes[flat - 1 + crossed[0]] if crossed.size else nodes[-1]))

@@ -10,6 +10,7 @@ from fewbits.theory.arrays import Array, Function
 ROUNDING = 8 * float(np.finfo(np.float64).eps)
 _CHORD_TOLERANCE = 1e-6
 _KINK_TOLERANCE = 1e-11
+_SLOWEST_DECAY = 0.95  # Steps that shrink more slowly than this are taken to sum to infinity.
 _ROUNDS = 52  # Enough halvings to pin a jump between two neighbouring floats.
 _SPLITS_PER_ROUND = 1024  # Bounds the work on a function that oscillates without end.
 
@@ -41,7 +42,8 @@ class Table:
 
 def rounding_error(nodes: Array, values: Array | float, height: float) -> Array:
     """Bound the rounding error of `values`; see `Table.noise`."""
-    return ROUNDING * (np.abs(values) + height * (1 + np.abs(nodes)))
+    error: Array = ROUNDING * (np.abs(values) + height * (1 + np.abs(nodes)))
+    return error
 
 
 def tabulate(function: Function, grid: Array, centre: float, height: float) -> Table:
@@ -78,9 +80,10 @@ def _worst_fits(
     # The two halves of a smooth interval bend alike; a half that bends far more hides a kink.
     sibling = np.roll(error, error.size // 2)
     floor = _KINK_TOLERANCE * size + rounding_error(middle[0], size + abs(centre), height)
-    rough = (misfit > _CHORD_TOLERANCE) | (error > 2 * sibling + floor)
+    broken = (error > 2 * sibling + floor) | (error > 0.1 * size + floor)
+    rough = broken | (misfit > _CHORD_TOLERANCE)
     split = np.flatnonzero(rough & (left[0] < middle[0]) & (middle[0] < right[0]))
-    urgency = misfit[split] / (1 + np.abs(middle[0, split]))
+    urgency = (misfit + broken)[split] / (1 + np.abs(middle[0, split]))
     return split[np.argsort(-urgency)[:_SPLITS_PER_ROUND]]
 
 
@@ -88,18 +91,32 @@ def limit(terms: Array, noise: Array, height: float) -> float:
     """Return the limit of a function sampled at geometric steps: ±inf, or NaN if it has none."""
     if terms.size < 4 or not np.isfinite(terms[-4:]).all():
         return float(terms[-1]) if terms.size else np.nan
+    value = _power_law_limit(terms, noise)
+    if not np.isnan(value):
+        return 0.0 if abs(value) <= 1e-9 * height else value
     steps = np.diff(terms[-4:])
-    earlier, ratio = steps[1:] / steps[:-1]
-    if 0 < ratio < 0.95 and abs(ratio - earlier) < 0.02:
-        # A power-law tail is a geometric series here, so its remainder can be summed.
-        value = terms[-1] + steps[-1] * ratio / (1 - ratio)
-    elif abs(steps[-1]) <= noise[-1]:
+    if abs(steps[-1]) <= noise[-1]:
         # Late terms carry the most rounding error: take the first that all later ones agree with.
         agreed = np.triu(~(np.abs(terms - terms[:, None]) <= noise)).sum(axis=1) == 0
         value = terms[np.argmax(agreed)]
         value = terms[-1] if abs(value - terms[-1]) <= 1e-12 * height else value
-    elif min(earlier, ratio) >= 0.95:
+    elif np.all(steps[1:] / steps[:-1] >= _SLOWEST_DECAY):
         value = np.copysign(np.inf, steps[-1])
-    else:
-        value = terms[-1] if abs(steps[-1]) <= 1e-6 * height else np.nan
+    elif abs(steps[-1]) <= 1e-6 * height:
+        value = terms[-1]
     return 0.0 if abs(value) <= 1e-12 * height else float(value)
+
+
+def _power_law_limit(terms: Array, noise: Array) -> float:
+    """Sum the rest of a tail whose steps shrink by a steady ratio; NaN if they do not."""
+    clear = np.flatnonzero(np.abs(np.diff(terms)) > 1e3 * noise[1:])
+    last = clear[-1] + 1 if clear.size else 0
+    if last < 3:
+        return np.nan
+    steps = np.diff(terms[last - 3 : last + 1])
+    earlier, ratio = steps[1:] / steps[:-1]
+    if not (0 < ratio < _SLOWEST_DECAY and abs(ratio / earlier - 1) < 0.02):
+        return np.nan
+    rest = steps[-1] * ratio / (1 - ratio)
+    foretold = terms[last] + rest * (1 - ratio ** (terms.size - 1 - last))
+    return float(terms[last] + rest) if abs(foretold - terms[-1]) <= noise[-1] else np.nan

@@ -23,10 +23,15 @@ class Verdict:
         return self.holds
 
 
-@np.errstate(all="ignore")
 def convexity(table: Table, symbol: str) -> Verdict:
     """Test convexity. The witness is three points, the middle one above the others' chord."""
-    finite = np.flatnonzero(np.isfinite(table.values))
+    # Of the many witnesses, one near the origin is the easiest to read.
+    return _convexity_within(table, symbol, 4) and _convexity_within(table, symbol, np.inf)
+
+
+@np.errstate(all="ignore")
+def _convexity_within(table: Table, symbol: str, reach: float) -> Verdict:
+    finite = np.flatnonzero(np.isfinite(table.values) & (np.abs(table.nodes) <= reach))
     span = slice(finite[0], finite[-1] + 1)
     nodes, values = table.nodes[span], table.values[span]
     hull = finite[lower_hull(table.nodes[finite], table.values[finite])] - finite[0]
@@ -39,8 +44,7 @@ def convexity(table: Table, symbol: str) -> Verdict:
     bulge = np.where(np.isinf(values), 1e300, values - floor - allowed)
     if bulge.max() <= 0:
         return Verdict(True)
-    # Of the many witnesses, one near the origin is the easiest to read.
-    worst = int(np.argmax(bulge / (1 + np.abs(nodes)) ** 2))
+    worst = int(np.argmax(bulge))
     after = np.searchsorted(hull, worst)
     left, middle, right = nodes[[hull[after - 1], worst, hull[after]]].tolist()
     reason = f"{symbol}({middle:.4g}) is above the chord from {left:.4g} to {right:.4g}"
