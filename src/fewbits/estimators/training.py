@@ -38,6 +38,11 @@ class Training:
             return Categories(column.values, column.indices[self.kept])
         return column[self.kept]
 
+    def categories(self, name: str) -> Categories:
+        """The remaining rows of a column, as categories whatever its type."""
+        values, indices = self.frame.categories(name)
+        return Categories(values, indices if self.kept is None else indices[self.kept])
+
     def column_name(self, key: object, parameter: str) -> str:
         """The column that a user means by a name or a position."""
         names = self.frame.names

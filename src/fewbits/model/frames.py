@@ -30,6 +30,7 @@ class Frame:
     def __init__(self, data: Any) -> None:
         self._array: Array | None = None
         self._native: Any = None
+        self._factorised: dict[int, Categories] = {}  # a fit reads a column several times
         if not isinstance(data, np.ndarray | list | tuple):
             self._native = _as_data_frame(data)
         self.named = self._native is not None
@@ -97,13 +98,17 @@ class Frame:
 
     def _read(self, name: str) -> Array | Categories:
         position = self._positions[name]
+        if position in self._factorised:
+            return self._factorised[position]
         if self._array is not None:
             column: Array | Categories = self._array[:, position]
         elif hasattr(self._native, "iloc"):
             column = _read_pandas(name, self._native[self._keys[position]])
         else:
             column = _read_narwhals(name, self._native.get_column(self._keys[position]))
-        if not isinstance(column, Categories) and column.dtype.kind not in "biufOUS":
+        if isinstance(column, Categories):
+            self._factorised[position] = column
+        elif column.dtype.kind not in "biufOUS":
             raise _unusable(name, column.dtype)
         return column
 

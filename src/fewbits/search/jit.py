@@ -4,18 +4,54 @@ Numba notices a change only in a kernel's own file, so keep a kernel beside the 
 Inputs of another type, layout or writability compile it again, so normalise them first.
 """
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def kernel(function: Function) -> Function:
     """Compile on first call. Division by zero gives infinity, as in NumPy."""
-    options = {"nogil": True, "error_model": "numpy"}
+    return _compiled(function)
+
+
+def vector_kernel(function: Function) -> Function:
+    """A kernel that may reorder its sums to use SIMD, the same way on every run."""
+    return _compiled(function, fastmath={"reassoc", "nsz"})
+
+
+def inlined(function: Function) -> Function:
+    """A small helper of vector kernels, which must be inlined for their loops to use SIMD."""
+    return _compiled(function, fastmath={"reassoc", "nsz"}, forceinline=True)
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # neither the install nor the home folder is writable
         return cast(Function, numba.njit(**options)(function))
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Say once why the first fit after installing takes a while."""
+
+    announced = False
+
+    def on_start(self, started: Any) -> None:
+        ours = str(started.data["dispatcher"].py_func.__module__).startswith("fewbits.")
+        if ours and not self.announced:
+            self.announced = True
+            logging.getLogger("fewbits").warning(
+                "fewbits is compiling its kernels, which takes up to half a minute, only once."
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

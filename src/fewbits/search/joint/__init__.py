@@ -1,0 +1,1 @@
+"""The joint search: quantizers and a fusion rule for many columns under a budget."""

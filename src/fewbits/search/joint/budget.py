@@ -1,0 +1,37 @@
+"""How many levels each sensor may have, and how many bits all of them together."""
+
+from dataclasses import dataclass, replace
+
+from fewbits.arrays import Bytes
+from fewbits.search.joint.sample import Maps
+
+MAX_SENSOR_BITS = 8
+
+
+def levels_of(level_of: Bytes) -> int:
+    return int(level_of.max()) + 1
+
+
+def bits_of(level_of: Bytes) -> int:
+    return int(level_of.max()).bit_length()
+
+
+def bits_spent(maps: Maps) -> int:
+    return sum(map(bits_of, maps.values()))
+
+
+@dataclass(frozen=True)
+class Budget:
+    levels: tuple[int, ...]
+    total: int
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether the sensors compete for bits."""
+        return self.total < sum((levels - 1).bit_length() for levels in self.levels)
+
+    def levels_for(self, column: int, bits: int) -> int:
+        return min(self.levels[column], 1 << bits)
+
+    def capped(self, total: int) -> "Budget":
+        return replace(self, total=min(self.total, total))

@@ -1,0 +1,46 @@
+"""Find two columns that tell the class together though neither does alone, as in XOR."""
+
+import numpy as np
+
+from fewbits.arrays import Bytes
+from fewbits.search.joint.sample import Maps, Sample
+from fewbits.search.joint.table import cells_of
+
+_MOST_PRODUCTS = 1e8  # rows times pairs of trial cuts
+_FEWEST_ROWS = 2000
+_MOST_CUTS = 1024
+
+
+def best_pair(sample: Sample, columns: list[int], explained: Maps) -> Maps:
+    """The two cuts whose product best matches what the design `explained` leaves unexplained.
+
+    The result is empty unless the match is beyond what the best of so many pairs gets by luck.
+    """
+    places = (0.25, 0.5, 0.75) if len(columns) <= 40 else (0.5,)
+    cuts = [(j, cut) for j in columns for cut in _trial_cuts(sample, j, places)][:_MOST_CUTS]
+    if len(cuts) < 2:
+        return {}
+    rows = slice(int(max(_MOST_PRODUCTS / len(cuts) ** 2, _FEWEST_ROWS)))
+    cells = cells_of(sample, explained)[0]
+    contrast = np.random.default_rng(sample.seed).permutation(sample.classes)[sample.labels]
+    means = np.bincount(cells, sample.weights * contrast) / np.bincount(cells, sample.weights)
+    residuals = ((contrast - means[cells]) * sample.weights)[rows]
+    sides = np.array([level_of.take(sample.ranks[j, rows]) for j, level_of in cuts], np.float64)
+    sides -= sides.mean(axis=1, keepdims=True)
+    # Whole numbers make the sums exact, whatever order the matrix product adds them in.
+    sides = np.rint(sides * 16)
+    residuals = np.rint(residuals * 1024 / (np.abs(residuals).max() + 1e-300))
+    weighted = sides * residuals
+    evidence = (weighted @ sides.T) ** 2 / (weighted**2 @ (sides**2).T + 1)
+    owners = np.array([j for j, _ in cuts])
+    evidence[owners[:, None] >= owners] = 0
+    first, second = np.unravel_index(evidence.argmax(), evidence.shape)
+    return dict([cuts[first], cuts[second]]) if evidence.max() > min(4 * np.log(len(cuts)), len(residuals) / 4) else {}
+
+
+def _trial_cuts(sample: Sample, column: int, places: tuple[float, ...]) -> list[Bytes]:
+    centres = sample.centres[column]
+    if len(centres) < 2:
+        return []
+    firsts = np.unique(np.searchsorted(centres, places).clip(1, len(centres) - 1))
+    return [(np.arange(sample.sizes[column]) >= first).astype(np.uint8) for first in firsts]

@@ -1,0 +1,129 @@
+"""The rows that the search works on, in a form that does not depend on how they were listed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from fewbits.arrays import Array, Bytes, Flags, Floats, Ints
+from fewbits.search.joint.candidates import centres_of
+
+FOLDS = 3
+
+Maps: TypeAlias = dict[int, Bytes]  # for each sensor in use, the level of each candidate interval
+
+_FREQUENT_SHARE = 1 / 200
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Ranked, weighted rows. A weight of one carries the evidence of about one row."""
+
+    ranks: Ints  # (columns, rows), uint16
+    labels: Bytes
+    weights: Floats
+    folds: Bytes
+    classes: int
+    sizes: tuple[int, ...]  # each column's candidate intervals, with missing as the last
+    freedom: Floats  # for each column, the class rates that were spent on putting it in order
+    seed: int
+
+    @property
+    def rows(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def totals(self) -> Floats:
+        """The weight of each class."""
+        return np.bincount(self.labels, self.weights, self.classes).astype(np.float64)
+
+    @cached_property
+    def prior(self) -> Floats:
+        return np.asarray((self.totals + 1e-9) / (self.totals + 1e-9).sum())
+
+    @cached_property
+    def centres(self) -> list[Floats]:
+        """Where each column's ordered intervals lie, with every class counting equally."""
+        balanced = self.weights / self.totals[self.labels]
+        pairs = zip(self.ranks, self.sizes, strict=True)
+        return [centres_of(np.bincount(ranks, balanced, size)[:-1]) for ranks, size in pairs]
+
+    def subset(self, chosen: Flags) -> "Sample":
+        rows = np.flatnonzero(chosen)
+        subset = replace(
+            self,
+            ranks=self.ranks.take(rows, axis=1),
+            labels=self.labels[rows],
+            weights=self.weights[rows],
+            folds=self.folds[rows],
+        )
+        vars(subset)["centres"] = self.centres
+        return subset
+
+    def single_level(self, column: int) -> Bytes:
+        """The map of a sensor that sends nothing."""
+        return np.zeros(self.sizes[column], np.uint8)
+
+
+def row_hashes(columns: Sequence[Array], rows: int, seed: int) -> Array:
+    """A 64-bit hash of each row of small whole numbers."""
+    hashes = np.full(rows, seed + 1, np.uint64)
+    for column in columns:
+        hashes ^= column
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> np.uint64(29)
+    return hashes
+
+
+def evidence_weights(totals: Floats, class_weights: Floats) -> Floats:
+    """Scale class weights to the effective sample size: weighting a class up adds no evidence."""
+    relative = class_weights / class_weights.max()
+    return np.asarray(relative * np.sum(totals * relative) / np.sum(totals * relative**2))
+
+
+def make_sample(
+    ranks: Ints,
+    labels: Bytes,
+    counts: Floats,
+    class_weights: Floats,
+    sizes: Sequence[int],
+    freedom: Floats,
+    seed: int,
+) -> Sample:
+    """Merge equal rows, sort them by hash and deal them into folds.
+
+    The result is then the same for any order of the rows, and for weights as for repeats.
+    """
+    patterns = row_hashes(list(ranks), len(labels), seed) << np.uint64(8)
+    keys, first, merged = np.unique(patterns | labels, return_index=True, return_inverse=True)
+    rows, folds, counts = _deal(keys, np.bincount(merged, counts), seed)
+    rows = first[rows]
+    totals = np.bincount(labels[rows], counts, len(class_weights)).astype(np.float64)
+    weights = counts * evidence_weights(totals, class_weights)[labels[rows]]
+    ranks = ranks.take(rows, axis=1)
+    return Sample(
+        ranks, labels[rows], weights, folds, len(class_weights), tuple(sizes), freedom, seed
+    )
+
+
+def _deal(keys: Array, counts: Floats, seed: int) -> tuple[Ints, Bytes, Flags, Floats]:
+    """Which merged row, which fold and what count each row of the sample has.
+
+    Copies of a row stay together, or an oversampled row would be tested on itself. But coarse
+    data repeats by nature, and holding out every copy of a pattern would teach the opposite of
+    the truth: such copies are dealt at random.
+    """
+    labels, patterns = keys & np.uint64(255), keys >> np.uint64(8)
+    folds = np.empty(len(keys), np.uint8)
+    folds[np.argsort(labels, kind="stable")] = np.arange(len(keys)) % FOLDS
+    contested = np.append(patterns[1:] == patterns[:-1], False)
+    natural = contested | np.roll(contested, 1) | (counts >= _FREQUENT_SHARE * counts.sum())
+    spread = np.flatnonzero(natural & (counts >= 2))
+    copies = np.rint(np.minimum(counts[spread], 2.0**40)).astype(np.int64)
+    dealt = np.random.default_rng(seed).multinomial(copies, [1 / FOLDS] * FOLDS)
+    by_fold = np.eye(FOLDS)[folds] * counts[:, None]
+    by_fold[spread] = dealt * (counts[spread] / copies)[:, None]
+    rows, row_folds = np.nonzero(by_fold)
+    return rows, row_folds.astype(np.uint8), by_fold[rows, row_folds]
