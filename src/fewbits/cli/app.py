@@ -14,6 +14,8 @@ from fewbits.cli.terminal import note
 COMMANDS = (
     "fit",
     "predict",
+    "bin",
+    "scorecard",
     "show",
     "report",
     "export",

@@ -6,12 +6,13 @@ import numpy as np
 
 from fewbits.arrays import Array, Floats, Ints
 from fewbits.estimators.bin_options import BinOptions
-from fewbits.estimators.column_bins import bounded_cost, unmet
+from fewbits.estimators.column_bins import unmet
 from fewbits.estimators.tallies import CategoricalTally, NumericTally, Tally, extra_levels
 from fewbits.model import CategoricalQuantizer, Categories, ColumnQuantizer, NumericQuantizer
-from fewbits.search.binning import best_bins, pooled, running_sums, trend_of
+from fewbits.search.binning import Binning, best_bins, pooled, running_sums, trend_of
 from fewbits.search.binning.narrowing import even_points
 from fewbits.search.binning.rebin import Bins, Candidates
+from fewbits.search.cost import Cost
 from fewbits.theory import as_divergence
 
 _INTERVALS = 64
@@ -49,10 +50,7 @@ class CardColumn:
         """What to warn of, for a column that the data shows to be of use."""
         asked = self.options.monotone
         if bins is None:
-            against = {asked, _own_trend(self.candidates)} == {"rising", "falling"}
-            return [f"left out, as the data runs against monotone={asked!r}"] * (
-                against and not self.candidates.categorical
-            )
+            return self._why_left_out()
         count = self.candidates.ordinary
         weights = pooled(self.candidates.weights[:count], bins.level_of[:count])
         notes = unmet(weights, 1, self.options, self.candidates.limits)
@@ -60,6 +58,18 @@ class CardColumn:
         if tied and asked not in (None, "auto"):
             notes.append(f"monotone={asked!r} gives equal points across given cuts")
         return notes
+
+    def _why_left_out(self) -> list[str]:
+        column, asked = self.candidates, self.options.monotone
+        if column.ordinary < 2:
+            return []
+        alone = _alone(column)
+        if not column.categorical and {asked, alone.trend} == {"rising", "falling"}:
+            return [f"left out, as the data runs against monotone={asked!r}"]
+        if len(alone.edges) > 2:
+            return []
+        whole = column.weights[: column.ordinary].sum(axis=0, keepdims=True)
+        return unmet(whole, column.ordinary, self.options, column.limits)
 
     def merged(self, bins: Bins) -> Bins:
         """With the special and missing cells that `merge` names in the bin nearest in score."""
@@ -127,6 +137,13 @@ def _own_trend(column: Candidates) -> str | None:
     held = held[held.any(axis=1)]
     if column.fixed or len(held) < 2:
         return trend_of(held[:, 1] / held.sum(axis=1))
-    totals = column.weights.sum(axis=0)
-    cost = bounded_cost(as_divergence("js"), 1 / totals, totals, held[:0])
-    return best_bins(running_sums(held), cost, column.limits, "auto", len(held)).trend
+    return _alone(column).trend
+
+
+def _alone(column: Candidates) -> Binning:
+    """The column's best bins with no other column to help."""
+    held, totals = column.weights[: column.ordinary], column.weights.sum(axis=0)
+    if column.categorical:
+        held = held[np.argsort(held[:, 1] / held.sum(axis=1))]
+    cost = Cost.of(as_divergence("js"), 1 / totals)
+    return best_bins(running_sums(held), cost, column.limits, "auto", _INTERVALS // 2)

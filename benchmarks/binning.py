@@ -1,0 +1,184 @@
+"""Binner and Scorecard beside optbinning and fastbinning.
+
+    python benchmarks/binning.py speed            # one column, then wide and categorical data
+    python benchmarks/binning.py card-speed       # a scorecard on a million rows by 30 columns
+    python benchmarks/binning.py objective DATA   # information value, column by column
+    python benchmarks/binning.py auc DATA         # held-out AUC of the scorecards
+
+DATA is a folder of gzipped CSV files whose target is the column `label`.
+"""
+
+import argparse
+import time
+import timeit
+import warnings
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import optbinning
+import pandas as pd
+from fastbinning import NumericalBinning
+from sklearn.datasets import load_breast_cancer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedKFold
+
+from fewbits import Binner, Scorecard
+
+CREDIT = ("german_credit", "hmeq", "taiwan_credit", "adult", "bank_marketing")
+TRENDS = {
+    None: None,
+    "rising": "ascending",
+    "falling": "descending",
+    "peak": "peak",
+    "valley": "valley",
+}
+
+
+def generated(rows, columns):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(rows, columns))
+    log_odds = X @ (1 / np.arange(1, columns + 1)) - 1
+    return X, (rng.random(rows) < 1 / (1 + np.exp(-log_odds))).astype(np.int32)
+
+
+def least_ms(call, repeats):
+    return 1e3 * min(timeit.repeat(call, number=1, repeat=repeats))
+
+
+def speed():
+    print("rows       fit                    ms   optbinning  fastbinning")
+    for rows, repeats in ((1_000, 40), (100_000, 15), (1_000_000, 5)):
+        X, y = generated(rows, 1)
+        x = X[:, 0]
+        fast = least_ms(partial(NumericalBinning(8, 0.05, 1.0).fit, x, y), repeats)
+        peer = {
+            trend: least_ms(partial(optbinning.OptimalBinning(monotonic_trend=trend).fit, x, y), 2)
+            for trend in ("auto", None)
+        }
+        for name, options in {
+            "default": {},
+            "no trend": {"monotone": None},
+            "no trend or size": {"monotone": None, "min_share": 0},
+        }.items():
+            binner = Binner(**options)
+            ours = least_ms(partial(binner.fit, X, y), 2 if binner.min_share == 0 else repeats)
+            print(
+                f"{rows:<10,} {name:<16} {ours:8.2f} {peer[binner.monotone] / ours:11.1f}x {fast / ours:11.1f}x"
+            )
+    X, y = generated(10_000, 1_000)
+    print(f"10,000 rows by 1,000 columns: {least_ms(partial(Binner().fit, X, y), 1):.0f} ms")
+    X, y = generated(200_000, 1)
+    ranks = (X[:, 0].argsort().argsort() // 20).astype(str).astype(object)
+    ours = least_ms(partial(Binner().fit, pd.DataFrame({"x": ranks}), y), 3)
+    peer = least_ms(partial(optbinning.OptimalBinning(dtype="categorical").fit, ranks, y), 1)
+    print(f"10,000 categories in 200,000 rows: {ours:.0f} ms, optbinning {peer:.0f} ms")
+
+
+def peer_card(X):
+    process = optbinning.BinningProcess(
+        list(X), categorical_variables=list(X.select_dtypes(exclude="number"))
+    )
+    return optbinning.Scorecard(process, LogisticRegression(max_iter=1000))
+
+
+def card_speed():
+    X, y = generated(1_000_000, 30)
+    X = pd.DataFrame(X).add_prefix("x")
+    Scorecard().fit(X[:2000], y[:2000])
+    for name, card in (("fewbits", Scorecard()), ("optbinning", peer_card(X))):
+        wall, cpu = time.perf_counter(), time.process_time()
+        card.fit(X, y)
+        print(
+            f"{name}: {time.perf_counter() - wall:.1f} s, {time.process_time() - cpu:.1f} s of CPU",
+            flush=True,
+        )
+
+
+def read(path):
+    X = pd.read_csv(path, na_values="?")
+    label = X.pop("label")
+    return X, (label == label.value_counts().index[-1]).to_numpy().astype(int)
+
+
+def information_value(x, y, cuts):
+    known = ~np.isnan(x)
+    bins = np.searchsorted(cuts, x[known], side="right")
+    good, bad = (np.bincount(bins, y[known] == k) / np.sum(y == k) for k in (0, 1))
+    return np.sum((good - bad) * np.log(good / bad))
+
+
+def objective(paths):
+    """Both get at most eight bins, each with both classes and 5% of the rows."""
+    sets = {path.name: read(path) for path in paths}
+    sets["breast cancer"] = load_breast_cancer(return_X_y=True, as_frame=True)
+    found = []
+    for name, (X, y) in sets.items():
+        for column, x in X.select_dtypes("number").astype(float).items():
+            x, y = x.to_numpy(), np.asarray(y)
+            for trend, theirs in TRENDS.items():
+                ours = Binner(monotone=trend, min_events=1, min_non_events=1).fit(x[:, None], y)
+                peer = optbinning.OptimalBinning(
+                    monotonic_trend=theirs, max_n_bins=8, min_bin_size=0.05
+                ).fit(x, y)
+                values = [information_value(x, y, cuts) for cuts in (ours.cuts_[0], peer.splits)]
+                found.append((name, column, str(trend), ours.optimal_[0], *values))
+    table = pd.DataFrame(found, columns=["set", "column", "trend", "proven", "ours", "peer"])
+    table["below"], table["above"] = table.ours < table.peer - 1e-9, table.ours > table.peer + 1e-9
+    print(
+        table.groupby("trend").agg(
+            {"column": "size", "proven": "sum", "below": "sum", "above": "sum"}
+        )
+    )
+    print(f"median gain {(table.ours / table.peer - 1)[table.peer > 0.02].median():.1%}")
+    print(table[table.below].to_string())
+
+
+def auc(paths):
+    """At most 15,000 rows of each set, in three stratified folds."""
+    found = []
+    for path in (path for path in paths if path.name.split(".")[0] in CREDIT):
+        X, y = read(path)
+        kept = np.random.default_rng(0).permutation(len(y))[:15_000]
+        X, y = X.iloc[kept], y[kept]
+        for train, test in StratifiedKFold(3, shuffle=True, random_state=0).split(X, y):
+            fitting = X.iloc[train], y[train]
+            cards = {
+                "fewbits": Scorecard().fit(*fitting),
+                "fewbits, 42 bins": Scorecard(max_bins=42).fit(*fitting),
+                "optbinning": peer_card(X).fit(*fitting, metric_missing="empirical"),
+            }
+            for name, card in cards.items():
+                rows = (
+                    card.table("detailed")["Count"]
+                    if name == "optbinning"
+                    else card.table()["rows"]
+                )
+                score = roc_auc_score(y[test], card.predict_proba(X.iloc[test])[:, 1])
+                found.append((path.name, name, score, (rows > 0).sum()))
+    table = pd.DataFrame(found, columns=["set", "card", "auc", "bins"])
+    print(table.pivot_table("auc", "card", "set", margins=True).round(4).to_string())
+    print(table.groupby("card").bins.mean().round())
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("what", choices=["speed", "card-speed", "objective", "auc"])
+    parser.add_argument("data", type=Path, nargs="?", default=Path("data"))
+    args = parser.parse_args()
+    warnings.simplefilter("ignore")
+    paths = sorted(args.data.glob("*.csv.gz"))
+    jobs = {
+        "speed": speed,
+        "card-speed": card_speed,
+        "objective": partial(objective, paths),
+        "auc": partial(auc, paths),
+    }
+    jobs[args.what]()
+
+
+if __name__ == "__main__":
+    main()

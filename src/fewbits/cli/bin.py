@@ -1,0 +1,59 @@
+"""`fewbits bin`."""
+
+from typing import Annotated
+
+import typer
+
+from fewbits.cli.bin_options import (
+    Decimals,
+    MinShare,
+    Monotone,
+    Output,
+    Special,
+    TableFile,
+    column_settings,
+    show_table,
+)
+from fewbits.cli.options import Data, Reading, Roles
+from fewbits.cli.terminal import say
+
+
+def command(
+    data: Data,
+    roles: Roles,
+    reading: Reading,
+    output: Output = None,
+    table: TableFile = None,
+    levels: Annotated[int, typer.Option(metavar="L", help="The most ordinary bins a column.")] = 8,
+    divergence: Annotated[
+        str, typer.Option(metavar="NAME", help="What to maximise: a divergence or a loss.")
+    ] = "iv",
+    monotone: Monotone = "auto",
+    min_share: MinShare = 0.05,
+    special: Special = None,
+    decimals: Decimals = None,
+) -> None:
+    """Find each column's best bins, and rank the columns."""
+    from fewbits.files import check_output, read_training, write_table
+
+    check_output(output, data)
+    check_output(table, data)
+    training = read_training(data, roles, reading)
+
+    import polars as pl
+
+    from fewbits.estimators.binner import Binner
+
+    settings = column_settings(monotone, min_share, special, decimals)
+    binner = Binner(levels, divergence=divergence, categorical=training.categorical, **settings)
+    binner.fit(training.features, training.target, sample_weight=training.weights)
+    summary = binner.summary()
+    tables = {name: binner.table(name) for name in summary["column"]}
+    if output:
+        binner.save(output)
+    if table:
+        named = (own.select(pl.lit(name).alias("column"), pl.all()) for name, own in tables.items())
+        write_table(pl.concat(named), table)
+    for name, own in tables.items():
+        say(f"{name}\n{show_table(own.filter(pl.col('rows') > 0).drop('code', 'weight'))}\n")
+    say(show_table(summary))
