@@ -37,7 +37,7 @@ def rows_that_differ(model, features):
     rows = np.array(features.rows(), dtype=object)
     for j, quantizer in enumerate(column_quantizers(model)):
         if not is_text(quantizer):
-            rows[:, j] = rows[:, j].astype(float)
+            rows[:, j] = rows[:, j].astype(float) if quantizer.levels > 1 else 0.0
     codes, decided = model.transform(features), model.predict(features)
     with tempfile.TemporaryDirectory() as folder:
         sent, _, chosen = Compiled(model, model.to_c("det"), Path(folder)).run(rows)

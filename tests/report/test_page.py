@@ -136,9 +136,9 @@ def test_the_lines_of_an_additive_rule_add_up_to_its_score():
 @pytest.mark.parametrize(
     ("loss", "words"),
     [
-        ("hinge", "Yes With the quantizers learned too"),
-        ("logistic", "No With the quantizers learned too"),
-        ("max(0, -m)", "No With these quantizers fixed"),
+        ("hinge", "Promised With the quantizers learned too"),
+        ("logistic", "Not promised With the quantizers learned too"),
+        ("max(0, -m)", "Not promised With these quantizers fixed"),
         ("my_function", "keeps only its name"),
     ],
 )

@@ -41,13 +41,16 @@ def _number_chart(
     ends = np.quantile(finite, [0.005, 0.995], method="nearest")
     place, compressed = _placing(finite, np.r_[ends, cuts])
     bounds = np.r_[0, place(cuts), 1]
-    # No bar straddles a cut, so each is drawn in the level that its readings are sent as.
-    bars = [np.linspace(a, b, max(round((b - a) * _BARS), 1) + 1)[:-1] for a, b in pairwise(bounds)]
-    edges = np.concatenate([*bars, [1]])
+    edges = _edges(bounds, np.unique(place(finite)))
     count = len(edges) - 1
     bar = np.where(ordinary, edges[1:-1].searchsorted(place(readings), side="right"), count)
     widths = np.maximum(np.diff(edges), 0.5 / _BARS)  # or a sliver would tower over the rest
     shares = shares_of(sample.masses(bar, count + 1))[:count] / widths[:, None]
+    *_, second, tallest = np.sort(shares.max(axis=1))
+    spike = 0 < 4 * second < tallest  # which would flatten all the rest
+    remarks = ", on a compressed scale" * compressed + "; the tallest bar is cut short" * bool(
+        spike
+    )
 
     def draw(axes: Axes) -> None:
         for i, (low, high) in enumerate(pairwise(bounds)):
@@ -65,10 +68,28 @@ def _number_chart(
         marked = np.r_[cuts, ends]
         ticks = _apart(place(marked), [f"{value:.6g}" for value in marked])
         axes.set_xticks(list(ticks), list(ticks.values()))
-        axes.set(xlim=(0, 1), yticks=[], xlabel=what + ", on a compressed scale" * compressed)
+        axes.set(xlim=(0, 1), yticks=[], xlabel=what + remarks)
+        axes.set_ylim(0, 1.5 * second if spike else None)
         axes.spines["left"].set_visible(False)
 
     return chart(draw, 5.0, 2.0, left=0.25)
+
+
+def _edges(bounds: Floats, readings: Floats) -> Floats:
+    """The edges of the bars. None straddles a cut, so each lies in the level that it is sent as."""
+    bars = [
+        np.linspace(a, b, max(round((b - a) * _BARS), 1) + 1)[1:-1] for a, b in pairwise(bounds)
+    ]
+    edges = np.concatenate(bars)
+    # Whole-number readings would comb the bars, unless each edge lies midway between two of them.
+    gaps = np.r_[(readings[1:] + readings[:-1]) / 2, np.inf]
+    after = gaps.searchsorted(edges)
+    nearest = np.where(
+        abs(gaps[after - 1] - edges) < gaps[after] - edges, gaps[after - 1], gaps[after]
+    )
+    edges = np.where(abs(nearest - edges) < 0.5 / _BARS, nearest, edges)
+    beside_cut = np.abs(edges[:, None] - bounds).min(axis=1) < 0.4 / _BARS
+    return np.unique(np.r_[bounds, edges[~beside_cut]])
 
 
 def _placing(readings: Floats, shown: Floats) -> tuple[Callable[[Floats], Floats], bool]:
