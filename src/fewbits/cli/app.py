@@ -20,6 +20,7 @@ COMMANDS = (
     "report",
     "export",
     "loss",
+    "design",
 )  # fmt: skip
 
 

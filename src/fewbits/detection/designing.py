@@ -12,10 +12,10 @@ from fewbits.detection.nodes import Node
 from fewbits.detection.objectives import Chernoff, Mistakes, Objective, Risk
 from fewbits.detection.operating import Misses
 from fewbits.detection.optimise import optimise
-from fewbits.detection.readings import reading_of
+from fewbits.detection.readings import Reading, reading_of
 from fewbits.detection.result import Design
 from fewbits.detection.thresholds import at_false_alarm, at_prior
-from fewbits.search.link import Rates, links_for
+from fewbits.search.link import Link, Rates, links_for
 from fewbits.theory import (
     DIVERGENCE_NAMES,
     Divergence,
@@ -125,19 +125,30 @@ def _nodes(
         if len(value) != count:
             raise ValueError(f"{name} has {len(value)} entries for {count} sensors")
     names = [f"x{j}" for j in range(count)]
+    negatives, positives, limits = (lists.get(key, [one] * count) for key, one in given.items())
     links = links_for(names, flip, dropout)
-    each = zip(names, links, *(lists.get(k, [v] * count) for k, v in given.items()), strict=True)
-    readings: dict[tuple[Law, Law], Any] = {}
-    nodes = {}
-    for name, link, *laws, most in each:
-        most = _whole("levels", most, 2, MAX_LEVELS)
-        if link.flip and most > MAX_FLIPPED_LEVELS:
-            raise ValueError(f"with flip, levels must be at most {MAX_FLIPPED_LEVELS}, not {most}")
-        pair = (laws[0], laws[1])
-        if pair not in readings:
-            readings[pair] = reading_of(*pair, name)
-        nodes[name] = Node(readings[pair], most, link)
-    return nodes
+    limits = [_levels(most, link) for most, link in zip(limits, links, strict=True)]
+    readings = _readings(list(zip(negatives, positives, strict=True)), names)
+    return dict(zip(names, map(Node, readings, limits, links), strict=True))
+
+
+def _levels(value: Any, link: Link) -> int:
+    levels = _whole("levels", value, 2, MAX_LEVELS)
+    if link.flip and levels > MAX_FLIPPED_LEVELS:
+        raise ValueError(f"with flip, levels must be at most {MAX_FLIPPED_LEVELS}, not {levels}")
+    return levels
+
+
+def _readings(pairs: list[tuple[Law, Law]], names: list[str]) -> list[Reading]:
+    """Each sensor's reading. Like sensors share one, however their distributions were given."""
+    by_pair: dict[tuple[Law, Law], Reading] = {}
+    by_content: dict[bytes, Reading] = {}
+    for pair, name in zip(pairs, names, strict=True):
+        if pair not in by_pair:
+            reading = reading_of(*pair, name)
+            content = reading.edges.tobytes() + reading.masses.tobytes()
+            by_pair[pair] = by_content.setdefault(content, reading)
+    return [by_pair[pair] for pair in pairs]
 
 
 def _rate(name: str, value: Any) -> float:

@@ -86,11 +86,12 @@ class Evidence:
 NOTHING = Evidence(np.zeros(1), np.ones((2, 1)))
 
 
-def combined(outputs: Sequence[Floats], start: Evidence = NOTHING) -> Evidence:
+def combined(outputs: Sequence[Floats], atoms: int = SEARCH_ATOMS) -> Evidence:
     """The evidence of sensors whose codes have these masses."""
+    total = NOTHING
     for masses in outputs:
-        start = start.adding(masses)
-    return start
+        total = total.adding(masses, atoms=atoms)
+    return total
 
 
 def each_rest(outputs: Sequence[Floats], copies: Sequence[int] | None = None) -> Iterator[Evidence]:

@@ -44,7 +44,13 @@ class Network:
 
     def mistakes_over(self, links: Sequence[Link]) -> tuple[float, float]:
         """The false-alarm and miss rates of the same quantizers and fusion over other links."""
-        limit, tables, outputs = conclusive_score(self.scores.by_sensor), [], []
+        # A flip can forge a conclusive word, and then the size of its score matters.
+        flips = any(link.flip for link in links)
+        limit, tables, outputs = (
+            conclusive_score(self.scores.by_sensor) if flips else np.inf,
+            [],
+            [],
+        )
         for j, link in enumerate(links):
             slots, rule = np.clip(self._slots(j), -limit, limit), self.rules[j]
             channel = link.channel(bits_for(len(slots) - 1))[rule.words]

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
-from fewbits.detection.evidence import Evidence, combined
+from fewbits.detection.evidence import SEARCH_ATOMS, Evidence, combined
 from fewbits.detection.ladder import Rule, Runs
 from fewbits.detection.readings import ContinuousReading, Reading
 from fewbits.model import bits_for
@@ -53,13 +53,16 @@ class Node:
 
 
 def outputs_of(nodes: Sequence[Node], quantizers: Sequence[Rule | Runs]) -> list[Floats]:
-    """What is received from each node."""
-    return [node.output(quantizer) for node, quantizer in zip(nodes, quantizers, strict=True)]
+    """What is received from each node. Like nodes that share a quantizer are worked out once."""
+    pairs = list(zip(nodes, quantizers, strict=True))
+    distinct = {(node, id(quantizer)): quantizer for node, quantizer in pairs}
+    outputs = {key: key[0].output(quantizer) for key, quantizer in distinct.items()}
+    return [outputs[node, id(quantizer)] for node, quantizer in pairs]
 
 
 def first_and_rest(
-    nodes: Sequence[Node], quantizers: Sequence[Rule | Runs]
+    nodes: Sequence[Node], quantizers: Sequence[Rule | Runs], atoms: int = SEARCH_ATOMS
 ) -> tuple[Floats, Evidence]:
     """A whole network in the form that an objective takes."""
     first, *others = outputs_of(nodes, quantizers)
-    return first, combined(others)
+    return first, combined(others, atoms)

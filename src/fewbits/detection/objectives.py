@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+from scipy.special import expit
 
 from fewbits.arrays import Floats
 from fewbits.detection.evidence import Evidence, log_ratio
@@ -17,6 +18,7 @@ from fewbits.theory import Divergence, Loss
 _NUDGE = 1e-5
 _UNBOUNDED = 1e6  # stands for infinity, per unit mass, so that more of such a cell is better
 _SKETCH_ATOMS = 16
+_SHARPNESS = 10.0
 
 
 class Objective(ABC):
@@ -86,6 +88,31 @@ class Mistakes(CellSum):
 
     def sketch(self, masses: Floats, rest: Evidence) -> Floats:
         return self.cells(masses, rest)
+
+
+@dataclass(frozen=True)
+class SoftMistakes(CellSum):
+    """The error with its corner rounded: each cell costs (μ⁻ᵏ + π⁻ᵏ)^(−1/k), not min(μ, π).
+
+    Pooled evidence has corners that the true evidence of many sensors lacks, and a search for
+    the error itself can settle on one of them. `threshold` is the log-odds against the positive.
+    """
+
+    threshold: float
+
+    def slopes(self, masses: Floats, rest: Evidence) -> Floats:
+        margins = _SHARPNESS * (log_ratio(masses)[..., None] + rest.llr - self.threshold)
+        margins = np.nan_to_num(margins)  # a cell that both classes rule out has no mass
+        priors = expit([self.threshold, -self.threshold])
+        return np.array(
+            [
+                prior * expit(sign * margins) ** (1 + 1 / _SHARPNESS) @ row
+                for prior, sign, row in zip(priors, (1, -1), rest.masses, strict=True)
+            ]
+        )
+
+    def cells(self, masses: Floats, rest: Evidence) -> Floats:
+        return np.asarray((masses * self.slopes(masses, rest)).sum(axis=0))
 
 
 @dataclass(frozen=True)

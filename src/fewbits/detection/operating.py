@@ -28,6 +28,10 @@ def interpolated(evidence: Evidence, false_alarm: float) -> tuple[float, float]:
     return float(below[1, last] + (1 - loud) * mass), float(above[1, last + 1] + loud * mass)
 
 
+def _whole(received: Floats, rest: Evidence) -> Evidence:
+    return Evidence.merging(*rest.crossed(log_ratio(received), received))
+
+
 def _shortfall(miss: float | Floats, detection: float | Floats) -> Floats:
     """Minus the logarithm of the detection rate, accurate at both ends."""
     return np.where(miss < 0.5, -np.log1p(-miss), -np.log(np.maximum(detection, 1e-300)))
@@ -59,7 +63,9 @@ class Misses(Objective):
         if rest.exact:
             return np.asarray(self._thresholds(received, rest)[-1].min(axis=-1))
         alternatives = np.moveaxis(received.reshape(2, -1, received.shape[-1]), 1, 0)
-        rates = np.array([interpolated(rest.adding(one), self.false_alarm) for one in alternatives])
+        rates = np.array(
+            [interpolated(_whole(one, rest), self.false_alarm) for one in alternatives]
+        )
         return _shortfall(*rates.T).reshape(received.shape[1:-1]) / self.unit
 
     def tangent(self, received: Floats, rest: Evidence) -> CellSum:
@@ -87,7 +93,7 @@ class Misses(Objective):
     def _choice(self, received: Floats, rest: Evidence) -> tuple[float, float, float]:
         """The fusion's threshold, its false alarms as a normal deviate, and its detection rate."""
         if not rest.exact:
-            evidence = rest.adding(received)
+            evidence = _whole(received, rest)
             llr = evidence.llr[_last_above(evidence, self.false_alarm)]
             detection = interpolated(evidence, self.false_alarm)[1]
             return float(np.clip(llr, -_FAR, _FAR)), float(ndtri(self.false_alarm)), detection

@@ -7,10 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewbits.detection.evidence import NOTHING, each_rest
+from fewbits.detection.evidence import NOTHING, SEARCH_ATOMS, each_rest
 from fewbits.detection.ladder import Rule, Runs
 from fewbits.detection.nodes import Node, first_and_rest, outputs_of
-from fewbits.detection.objectives import INFORMATION, CellSum, Chernoff, Objective
+from fewbits.detection.objectives import (
+    INFORMATION,
+    CellSum,
+    Chernoff,
+    Mistakes,
+    Objective,
+    SoftMistakes,
+)
 from fewbits.detection.operating import Misses, interpolated
 from fewbits.detection.polish import polish
 from fewbits.detection.responses import NOISE, respond
@@ -24,6 +31,8 @@ from fewbits.detection.starts import (
     shaken,
     shifted,
 )
+
+_JUDGE_ATOMS = 2**15
 
 
 class Effort(NamedTuple):
@@ -41,9 +50,9 @@ class Effort(NamedTuple):
         flips = any(node.link.flip for node in nodes)
         if count == 1 and not flips and not isinstance(objective, Misses):
             return cls(0, 20, 1, 100 + 10 * cuts)
-        if math.prod(node.channel.shape[1] for node in nodes) > 2048:
+        if not _is_small(nodes):
             starts = 0 if objective.is_smooth else 40 // count
-            return cls(starts, 3 + 60 // count, 1 + 20 // count, 20 + 400 // count)
+            return cls(starts, 2 + 50 // count, 1 + 16 // count, 12 + 200 // count)
         starts = 240 // max(count + cuts // 8, 4) // (8 if objective.is_smooth and not flips else 1)
         return cls(starts, 12, max(starts // 6, 2), 100 + 10 * cuts)
 
@@ -69,11 +78,19 @@ def optimise(
     proven = exhaustive(nodes, objective)
     layouts = [proven] if proven else _explore(nodes, alone, objective, effort, random_state)
     candidates += [_rules(nodes, layout) for layout in layouts]
-    found = [_settle(nodes, rules, objective, effort.evaluations) for rules in candidates]
+    found = [
+        design
+        for rules in candidates
+        for design in _finished(nodes, rules, objective, effort.evaluations)
+    ]
     least = min(design.value for design in found)
     tied = [design for design in found if design.value <= least + 1000 * NOISE * abs(least)]
     best = min(tied, key=lambda design: round(_doubt(nodes, design.rules), 6))
     return spend_spare_levels(nodes, best.rules, best.objective)
+
+
+def _is_small(nodes: Sequence[Node]) -> bool:
+    return math.prod(node.channel.shape[1] for node in nodes) <= 2 * SEARCH_ATOMS
 
 
 def _rules(nodes: Sequence[Node], layout: Layout) -> list[Rule]:
@@ -112,16 +129,16 @@ def _calibrated(
 def _explore(
     nodes: Sequence[Node], alone: Layout, objective: Objective, effort: Effort, random_state: int
 ) -> list[Layout]:
-    """The layouts worth polishing: some with like sensors alike, then the best descents."""
+    """The layouts worth polishing: some that treat sensors alike, then the best descents."""
     origins = [alone]
     plain: list[Layout] = []
     if isinstance(objective, Chernoff):
         origins += [each_alone(nodes, s) for s in (0.1, 0.9)]
     if not objective.is_smooth and (len(nodes) > 1 or not isinstance(objective, CellSum)):
         origins = best_shifts(nodes, alone, objective, 4)
-        plain = origins if len(set(nodes)) < len(nodes) else []
+        plain = origins[: 4 if len(set(nodes)) <= len(nodes) // 2 else 1]
         origins = origins[: effort.finalists]
-    if isinstance(objective, Misses) and effort.finalists > 1:
+    if isinstance(objective, Misses) and _is_small(nodes):
         feasible = aimed(nodes, alone, objective.false_alarm)
         origins, plain = origins + feasible, plain + feasible
     descents = [_descend(nodes, layout, objective, effort.sweeps) for layout in origins]
@@ -155,14 +172,33 @@ def _descend(
     return value, layout
 
 
+def _finished(
+    nodes: Sequence[Node], rules: list[Rule], objective: Objective, evaluations: int
+) -> list[Found]:
+    """The designs that polishing leads to. Pooled evidence is polished without its corners."""
+    first, rest = first_and_rest(nodes, rules)
+    tangent = objective.tangent(first, rest)
+    if rest.exact or not isinstance(tangent, Mistakes):
+        return [_settle(nodes, rules, objective, evaluations)]
+    soft = polish(nodes, rules, SoftMistakes(tangent.threshold), evaluations)
+    # Like quantizers put the sums on a lattice, whose corners are real and cheap to follow.
+    if len({rule.cuts.tobytes() for rule in rules}) <= len(rules) // 4:
+        rules = polish(nodes, rules, objective, evaluations)
+    return [_judged(nodes, one, objective) for one in (rules, soft)]
+
+
 def _settle(
     nodes: Sequence[Node], rules: list[Rule], objective: Objective, evaluations: int
 ) -> Found:
     """Polish, and again for as long as the objective tightens a constraint."""
     while True:
         rules = polish(nodes, rules, objective, evaluations)
-        network = first_and_rest(nodes, rules)
-        tighter = objective.settled(*network)
+        tighter = objective.settled(*first_and_rest(nodes, rules))
         if tighter is objective:
-            return Found(float(objective.total(*network)), rules, objective)
+            return _judged(nodes, rules, objective)
         objective = tighter
+
+
+def _judged(nodes: Sequence[Node], rules: list[Rule], objective: Objective) -> Found:
+    network = first_and_rest(nodes, rules, SEARCH_ATOMS if objective.is_smooth else _JUDGE_ATOMS)
+    return Found(float(objective.total(*network)), rules, objective)

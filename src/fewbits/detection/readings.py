@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,15 @@ from fewbits.detection.laws import Continuous, Discrete, Law
 
 _TINY = 1e-300  # stands for a mass that is positive but underflows
 _NEGLIGIBLE_GAIN = 1e-10
+_UNDRAWN = 0.02  # of each tail
+
+
+class Densities(NamedTuple):
+    """Each class's density at some readings, or its probabilities if `discrete`."""
+
+    readings: Floats
+    heights: Floats
+    discrete: bool
 
 
 class Reading(ABC):
@@ -36,6 +46,16 @@ class Reading(ABC):
     @abstractmethod
     def finest_masses(self) -> Floats:
         """The masses, in any order, of atoms that lose next to nothing of the information."""
+
+    @abstractmethod
+    def densities(self, cuts: Floats) -> Densities:
+        """The distributions over a range that holds these cuts and most of each class."""
+
+    def _bulk(self, cuts: Floats) -> tuple[float, float]:
+        below, above = Tails.of(self.masses)
+        inside = self.edges[(np.minimum(below, above)[:, 1:-1] > _UNDRAWN).any(axis=0)]
+        shown = np.concatenate([inside, cuts]) if len(inside) else np.append(self.edges, 0.0)
+        return float(shown.min()), float(shown.max())
 
 
 class DiscreteReading(Reading):
@@ -64,6 +84,10 @@ class DiscreteReading(Reading):
 
     def finest_masses(self) -> Floats:
         return self.masses
+
+    def densities(self, cuts: Floats) -> Densities:
+        first, last = self.edges.searchsorted(self._bulk(cuts))
+        return Densities(self.values[first : last + 2], self.masses[:, first : last + 2], True)
 
 
 class ContinuousReading(Reading):
@@ -121,6 +145,13 @@ class ContinuousReading(Reading):
             settled.append(parts[:, ~going].reshape(2, -1))
             lows, highs = points[going, :-1].ravel(), points[going, 1:].ravel()
         return np.hstack(settled)
+
+    def densities(self, cuts: Floats) -> Densities:
+        low, high = self._bulk(cuts)
+        margin = (high - low) / 8
+        near = self.edges[(low - margin < self.edges) & (self.edges < high + margin)]
+        points = np.union1d(np.linspace(low - margin, high + margin, 400), near[::4])
+        return Densities(points, np.exp(self.log_densities(points)), False)
 
 
 def reading_of(negative: Law, positive: Law, sensor: str) -> Reading:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,13 +12,11 @@ from fewbits.detection.evidence import Evidence
 from fewbits.detection.network import Network, mistakes
 from fewbits.detection.objectives import Mistakes, least_affinity
 from fewbits.detection.operating import interpolated
+from fewbits.detection.readings import Densities
 from fewbits.detection.unquantized import unquantized
 from fewbits.model import Model
 from fewbits.search import link
 from fewbits.theory import Divergence
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 
 class Rates(NamedTuple):
@@ -130,15 +128,17 @@ class Design:
 
     @np.errstate(all="ignore")
     def over(self, *, flip: link.Rates = 0.0, dropout: link.Rates = 0.0) -> Rates:
-        """The exact rates of `model`, unchanged, when its codes travel over other links."""
+        """The rates of `model`, unchanged, when its codes travel over other links.
+
+        They are exact, unless the links add so many sums that the scores must be rounded further.
+        """
         links = link.links_for(self.model.columns, flip, dropout)
         return self._rates(*self.network.mistakes_over(links))
 
-    def plot(self) -> "Figure":
-        """Each kind of sensor's distributions and cuts, beside the ROC."""
-        from fewbits.report.designs import design_figure
-
-        return design_figure(self)
+    @np.errstate(all="ignore")
+    def densities(self, sensor: int) -> Densities:
+        """A sensor's two distributions, over its cuts and all but the far tails, for drawing."""
+        return self.network.nodes[sensor].reading.densities(self.cuts[sensor])
 
     def __repr__(self) -> str:
         return "\n".join([*_rate_lines(self), *_sensor_lines(self.model.columns, self.network)])
