@@ -196,6 +196,8 @@ def test_a_wide_bowl_induces_the_triangular_divergence():
         (lambda m: -np.log1p(np.maximum(m, 0)), "unbounded below"),
         (lambda m: np.log(np.abs(m - 0.3)), "unbounded below.*0.3"),
         (lambda m: -1 / np.abs(m - 0.3), "unbounded below.*0.3"),
+        (lambda m: -1 / (m * m - 2) ** 2, "unbounded below.*1.414"),
+        (lambda m: 1 / (m - 0.123), "unbounded below.*0.123"),
         (lambda m: 1 / m**2, "finite at margin 0"),
     ],
 )

@@ -61,7 +61,8 @@ def model_rules(model: object) -> Rules:
     sizes = [_size(sensor) for sensor in used]
     additive = fitted.fusion.kind == "additive"
     # Clipping a table to the loss's best margins changes no decision; a sum cannot be clipped.
-    reach = sum(float(np.abs(table.array).max()) for table in fitted.fusion.tables)
+    ends = np.sum([(table.array.min(), table.array.max()) for table in fitted.fusion.tables], 0)
+    reach = float(np.abs(ends).max())
     return Rules(
         [sensor.levels for sensor in used],
         lambda n: [choice + log_splits(n, intervals) + maps for intervals, maps in sizes],

@@ -22,6 +22,7 @@ _POWERS = np.ldexp(1.0, np.arange(-16, 27))
 _GRID = np.concatenate(
     [[0], octaves(-24, -10, 2), octaves(-10, 10, 64), octaves(10, 26, 4), _POWERS[-1:]]
 )
+_ZOOMS = 12  # Each narrows a search at least 16-fold, so these end at neighbouring floats.
 _UNBOUNDED = "is unbounded below, so no risk exists: it falls without end"
 
 
@@ -51,6 +52,7 @@ class Margins:
             self.height,
         )
         self._refuse_unbounded()
+        self._refuse_pole()
         nodes = np.unique(np.r_[ahead.nodes, behind.nodes, self.right.start, self.left.start])
         for tail in (self.right, self.left):
             nodes = nodes[nodes <= tail.start] if tail.limit == -np.inf else nodes
@@ -150,10 +152,20 @@ class Margins:
                     f"the loss {_UNBOUNDED} as m → {sign * np.inf:+}, and the other side does "
                     "not rise fast enough to make up for it"
                 )
+
+    def _refuse_pole(self) -> None:
+        """Close in on the lowest node, where a pole is out of all proportion to the rest of φ."""
         lowest = int(np.argmin(self.table.values))
-        around = self.table.nodes[max(lowest - 1, 0) : lowest + 2]
-        if self.at_zero - self.table.values[lowest] > 1e9 * self.height and np.ptp(around) < 1e-9:
-            raise ValueError(f"the loss {_UNBOUNDED} at margin {round(around[1], 9):g}")
+        if not 0 < lowest < self.table.nodes.size - 1:
+            return
+        low, high = self.table.nodes[[lowest - 1, lowest + 1]]
+        for _ in range(_ZOOMS):
+            zoom = np.linspace(low, high, 33)
+            values = self._checked(zoom)
+            best = int(np.argmin(values))
+            low, high = zoom[max(best - 1, 0)], zoom[min(best + 1, 32)]
+        if self.at_zero - values[best] > 1e9 * self.height:
+            raise ValueError(f"the loss {_UNBOUNDED} at margin {round(low, 9):g}")
 
 
 def _tail(side: Function, table: Table, end: float) -> Tail:
@@ -174,7 +186,7 @@ def _tail(side: Function, table: Table, end: float) -> Tail:
     if hastens and nodes[flat] < 2**20:  # Further out, rounding alone makes 1/m look flat.
         jitter = np.abs(offset[flat + 1 : flat + 16]).max()
         low, high = nodes[max(flat - 1, 0)], nodes[flat + 1]
-        for _ in range(11):
+        for _ in range(_ZOOMS):
             zoom = np.linspace(low, high, 33)
             reached = int(np.argmax(np.abs(side(zoom) - end) <= jitter))
             low, high = zoom[max(reached - 1, 0)], zoom[reached]
