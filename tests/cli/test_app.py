@@ -85,13 +85,12 @@ def test_pipes_carry_utf8_in_any_locale(tmp_path, monkeypatch):
     assert rb"\u51ac" in run_python("-m", "fewbits", "show", tmp_path / "m.json").stdout
 
 
-def test_a_log_gets_a_line_now_and_then_and_at_once_for_compiling(capsys):
+def test_a_log_gets_a_line_now_and_then(capsys):
     now = 0
     report = line_reporter(lambda: now)
     for now in range(20):
         report("searching", now / 20)
-    report("compiling", 0)
-    lines = ["searching (15%)", "searching (65%)", "compiling (0%)"]
+    lines = ["searching (15%)", "searching (65%)"]
     assert capsys.readouterr().err.splitlines() == [f"fewbits: {line}" for line in lines]
 
 

@@ -38,7 +38,6 @@ def parquet(**columns):
         (["13.5%", "7 %", "0"], [0.135, 0.07, 0]),
         (["1", "n/a", "NULL", "None", "#N/A", "-", ".", " ", "\\N"], [1] + [None] * 8),
         (["TRUE", "false", "NA"], [True, False, None]),
-        (["none", "NA", "None", "-", "low"], ["none", None, None, None, "low"]),
         (["+", "-"], ["+", "-"]),
         (["a", "b", "c", "1"], ["a", "b", "c", "1"]),
         ([2**53, 2**53 + 1], [2**53, 2**53 + 1]),
@@ -129,9 +128,15 @@ def test_typed_columns(read):
 
 def test_spellings_become_the_commonest_unless_kept_apart(read):
     content = table(["OWN", "own", " own", "Rent", "NA"])
-    with pytest.warns(FileWarning, match="read 'OWN' as 'own'"):
+    with pytest.warns(FileWarning, match="read ('OWN' as 'own'|'NA' as missing)"):
         assert read(content)["x"] == ["own", "own", "own", "Rent", None]
     assert read(content, Roles("y", categorical=["X"]))["x"] == ["OWN", "own", "own", "Rent", "NA"]
+
+
+def test_missing_among_categories_is_announced(read):
+    with pytest.warns(FileWarning, match="read '-' as missing; pass --categorical x"):
+        found = read(table(["none", "NA", "None", "-", "?", "low"]))
+    assert found["x"] == ["none", None, None, None, None, "low"]
 
 
 def test_categorical_codes_are_numbers_unless_a_zero_leads(read):

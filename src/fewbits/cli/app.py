@@ -12,6 +12,7 @@ from fewbits.cli.terminal import note
 
 # Each is a module of this package that defines `command`. Help lists them in this order.
 COMMANDS = (
+    "demo",
     "fit",
     "predict",
     "bin",

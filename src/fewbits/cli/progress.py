@@ -32,12 +32,12 @@ def showing_progress() -> Iterator[Report]:
 
 
 def line_reporter(clock: Callable[[], float] = time.monotonic) -> Report:
-    """Progress for a log. Compiling is announced at once, as no report comes while it lasts."""
+    """Progress for a log, where a bar would be noise."""
     due = clock() + _QUIET_SECONDS
 
     def report(stage: str, done: float) -> None:
         nonlocal due
-        if clock() >= due or stage.lower().startswith("compil"):
+        if clock() >= due:
             note(f"{stage} ({done:.0%})")
             due = clock() + _SECONDS_BETWEEN_LINES
 

@@ -70,7 +70,7 @@ def labels(column: Column, *, as_written: bool) -> pl.Series:
         if found.words.any() and _is_numeric(column, found):
             numbers(column, found)
         codes = _codes(column, found)
-        values = _categories(column) if codes is None else codes
+        values = _categories(column, is_target=True) if codes is None else codes
     return require_labels(column, values, f", or pass {flag('categorical', column.name)}")
 
 
@@ -129,12 +129,19 @@ def _leave_out(column: Column, reason: str, remedy: str | None) -> None:
     warn(f"left out column {column.name!r}, which {reason}{use}")
 
 
-def _categories(column: Column) -> pl.Series:
+def _categories(column: Column, *, is_target: bool = False) -> pl.Series:
     """Each value in its commonest spelling, the first in sorted order on a tie."""
     text = column.text()
     written: dict[str, int] = dict(text.drop_nulls().alias("text").value_counts().iter_rows())
     stated = set(map(key, column.notation.missing))
     missing = missing_categories(written) | {t for t in written if key(t) in stated}
+    # To SQL and to other readers these are categories, which the model will not have seen.
+    marks = sorted(t for t in map(tidy, missing) if t and key(t) not in stated)
+    if marks and not is_target:  # where missing is an error
+        warn(
+            f"column {column.name!r}: read {marks[0]!r} as missing; "
+            f"pass {flag('categorical', column.name)} to make it a category"
+        )
     counts: Counter[str] = Counter()
     for spelling in written.keys() - missing:
         counts[tidy(spelling)] += written[spelling]
