@@ -267,6 +267,11 @@ class Binner(TransformerMixin, ModelEstimator):
             "divergence": _parts(column.divergence, shares, filled, self._priors),
         }
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64"] if self.output == "woe" else []
+        return tags
+
 
 def _count(quantizer: ColumnQuantizer, data: Training, class_order: Array) -> _Counts:
     codes = quantizer.encoder(data.frame)(slice(None))

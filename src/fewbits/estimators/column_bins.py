@@ -77,12 +77,6 @@ def unmet(weights: Floats, choices: int, options: BinOptions, limits: Limits) ->
     return notes
 
 
-def _attempts(limits: Limits) -> list[Limits]:
-    """The limits, and then with those given up that a single bin could not meet."""
-    fewer = replace(limits, min_levels=1)
-    return list(dict.fromkeys([limits, fewer, replace(fewer, max_size=math.inf)]))
-
-
 def _cut(column: NumericTally, options: BinOptions, cost: Cost, limits: Limits) -> ColumnBins:
     binary = column.sums.shape[1] == 2
     trend, optimal = options.monotone if binary else None, False
@@ -90,7 +84,7 @@ def _cut(column: NumericTally, options: BinOptions, cost: Cost, limits: Limits) 
         cuts, choices = options.cuts or (), 1
         weights = column.weights_between(cuts)
     else:
-        for attempt in _attempts(limits):
+        for attempt in limits.fallbacks():
             found = best_bins(column.sums, cost, attempt, trend, options.exhaustive)
             if found.cost < math.inf:
                 break
@@ -112,7 +106,7 @@ def _grouped(
     column: CategoricalTally, options: BinOptions, cost: Cost, limits: Limits
 ) -> ColumnBins:
     bins, weights, optimal = np.zeros(0, np.int64), column.weights, False
-    for attempt in _attempts(limits) if len(column.weights) else ():
+    for attempt in limits.fallbacks() if len(column.weights) else ():
         found = best_groups(column.weights, cost, attempt, options.exhaustive)
         bins, weights, optimal = found.bins, pooled(column.weights, found.bins), found.optimal
         if found.cost < math.inf:

@@ -17,11 +17,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewbits import theory
 from fewbits.arrays import Floats, Ints
 from fewbits.search.jit import kernel
 from fewbits.search.leaf import leaf
-from fewbits.theory import Divergence, Loss
+from fewbits.theory import Divergence, Loss, equivalent
 
 _OCTAVES = 32  # on each side of a ratio of one
 _STEP_BITS = 8
@@ -129,9 +128,9 @@ def _pieces(quarters: Floats, widths: Floats) -> Floats:
 @lru_cache(maxsize=16)
 def _extension(divergence: Divergence) -> int:
     """Error and entropy have their own form for many classes; one against the rest is not it."""
-    if theory.equivalent(divergence, Loss.named("hinge")):
+    if equivalent(divergence, Loss.named("hinge")):
         return _ERROR
-    return _ENTROPY if theory.equivalent(divergence, Loss.named("logistic")) else _AGAINST_REST
+    return _ENTROPY if equivalent(divergence, Loss.named("logistic")) else _AGAINST_REST
 
 
 @leaf

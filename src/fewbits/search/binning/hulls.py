@@ -10,7 +10,7 @@ from fewbits.arrays import Flags, Floats, Ints
 from fewbits.search.jit import kernel
 from fewbits.search.leaf import leaf
 
-_STRIDE = 64
+_STRIDE = 32
 
 
 @leaf
@@ -37,7 +37,7 @@ def _corners(sums: Floats, points: Ints, count: int, sign: int) -> int:
 @kernel
 def hull(sums: Floats, first: int, last: int, sign: int) -> Ints:
     """The corners between which the rate rises (`sign` 1) or falls (-1), from first to last."""
-    # A rough hull of a few points rules out nearly all the others, with a predictable branch.
+    # A rough hull of a few points rules out nearly all the others.
     rough = np.empty((last - first + _STRIDE - 1) // _STRIDE + 1, np.int64)
     for i in range(len(rough)):
         rough[i] = min(first + i * _STRIDE, last)
@@ -45,10 +45,17 @@ def hull(sums: Floats, first: int, last: int, sign: int) -> Ints:
     count = 0
     for side in range(_corners(sums, rough, len(rough), sign) - 1):
         start, stop = rough[side], rough[side + 1]
-        for position in range(start, stop):
-            if position == start or sign * _turn(sums, start, position, stop) > 0:
-                points[count] = position
-                count += 1
+        points[count] = start
+        count += 1
+        run, rise = sums[stop, 0] - sums[start, 0], sums[stop, 1] - sums[start, 1]
+        for low in range(start, stop, _STRIDE):
+            high = min(low + _STRIDE, stop)
+            # The sums only rise, so a stretch lies in a box, of which one corner is outermost.
+            x, y = (sums[high, 0], sums[low, 1]) if sign > 0 else (sums[low, 0], sums[high, 1])
+            if sign * (rise * (x - sums[start, 0]) - run * (y - sums[start, 1])) > 0:
+                for position in range(low + 1, high + (high < stop)):
+                    points[count] = position
+                    count += sign * _turn(sums, start, position, stop) > 0
     points[count] = last
     return points[: _corners(sums, points, count + 1, sign)]
 

@@ -45,6 +45,11 @@ class Limits:
         fitting = sums[-1].sum() / size if size else math.inf
         return replace(self, levels=max(int(min(self.levels, len(sums) - 1, fitting)), 1))
 
+    def fallbacks(self) -> list["Limits"]:
+        """These limits, and then without those that one bin could not meet, to try in turn."""
+        fewer = replace(self, min_levels=1)
+        return list(dict.fromkeys([self, fewer, replace(fewer, max_size=math.inf)]))
+
     def fitting(self, weights: Floats) -> Flags:
         """Which rows of class weights could be a bin."""
         sizes = weights.sum(axis=1)

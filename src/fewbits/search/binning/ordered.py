@@ -17,6 +17,7 @@ from fewbits.theory import Loss
 
 _MOST_LEVELS = 64  # where neighbours constrain each other: memory grows with the cube of this
 _BEND_GRID = 20
+_BEND_VALUES = 80  # so few are all tried as places to bend
 _MANY_CLASS_VALUES = 4096  # more than two classes have no hulls to thin the positions with
 _MANY_CLASS_GRID = 1024
 
@@ -118,13 +119,13 @@ def _constrained(
     if len(sums) - 1 <= exhaustive:
         found = best_of(sums, np.arange(len(sums)), cost, capped, trend)
         return Binning(*found, trend, capped is limits)
-    width = max(exhaustive // 5, 2 * capped.levels)
+    width = max(exhaustive // 8, 2 * capped.levels)
     return Binning(*narrow(sums, cost, capped, trend, seeds, width), trend, False)
 
 
 def _supported_bend(sums: Floats, limits: Limits) -> str | None:
     """A peak or a valley, if a likelihood-ratio test prefers it to both directions."""
-    points = even_points(sums, _BEND_GRID)
+    points = even_points(sums, _BEND_GRID if len(sums) > _BEND_VALUES else _BEND_VALUES)
     if min(len(points) - 1, limits.levels) < 3:
         return None
     deviance = Cost.of(Loss.named("logistic").divergence, np.ones(2))

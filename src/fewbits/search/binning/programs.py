@@ -5,14 +5,22 @@ A bin that stops at point j may start from `earliest[j]` to `latest[j]`. Each pr
 j starts.
 """
 
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
 from fewbits.search.cost import Cost, cell_cost, pair_cost
 from fewbits.search.jit import kernel
 from fewbits.search.leaf import leaf
+from fewbits.threads import blocks, thread_map
 
-_FAN_BITS = 2  # each node of the tree of bounds has four children
+_FAN_BITS = 2  # each node of the tree of starts has four children
+_GROUP = 32  # stops that rule out distant starts together
+_SHARED = 128  # the most small nodes that a group hands on to its stops
+_SCANNED = 1024
+_THREAD_STOPS = 2**14
 
 
 @kernel
@@ -32,7 +40,15 @@ def plain_program(
         totals[k] = best[-1, k + 1]
 
 
-@kernel
+class _Tree(NamedTuple):
+    """Node i at height h holds the points from `i * 4**h`; it is row `offsets[h] + i`."""
+
+    sums: Floats
+    before: Floats  # the least cost of reaching each point with one bin fewer
+    corners: Floats
+    offsets: Ints
+
+
 def bounded_program(
     cost: Cost, sums: Floats, earliest: Ints, latest: Ints, totals: Floats, origins: Ints
 ) -> None:
@@ -42,34 +58,83 @@ def bounded_program(
     cost from there on is concave, so the least total at the four corners bounds the whole node.
     """
     count = len(sums)
-    offsets = np.zeros(32, np.int64)
-    depth = np.int64(1)
-    while count >> (depth * _FAN_BITS):
-        offsets[depth + 1] = offsets[depth] + (count >> (depth * _FAN_BITS))
-        depth += 1
-    corners, before, best = np.empty((offsets[depth], 4, 3)), np.empty(count), np.empty(count)
-    for j in range(count):
-        best[j] = cell_cost(cost, sums, np.int64(0), j) if earliest[j] <= 0 <= latest[j] else np.inf
-    totals[0] = best[-1]
+    widths = 1 << np.arange(_FAN_BITS, count.bit_length(), _FAN_BITS)
+    offsets = np.concatenate([[0, 0], np.cumsum(count // widths)])
+    best = cost.spans(sums, np.zeros(count, np.int64), np.arange(count))
+    best[(earliest > 0) | (latest < 0)] = np.inf
+    totals[0], corners = best[-1], np.empty((offsets[-1], 4, 3))
     for level in range(1, len(totals)):
-        before, best = best, before
-        for height in range(1, depth):
-            width = 1 << (height * _FAN_BITS)
-            for node in range(count // width):
-                _enclose(sums, before, node * width, width, corners[offsets[height] + node])
-        origin = np.int64(0)
-        for j in range(count - 1 if level == len(totals) - 1 else 0, count):
-            best[j] = np.inf
-            if earliest[j] <= latest[j]:
-                origin = min(max(origin, earliest[j]), latest[j])
-                best[j], origin = _best_start(
-                    cost, sums, before, corners, offsets, depth, earliest[j], latest[j], j, origin
-                )
-                origins[level, j] = origin
+        tree, best = _Tree(sums, best, corners, offsets), np.full(count, np.inf)
+        _enclose_nodes(tree)
+        extend = partial(_extend, cost, tree, earliest, latest, best, origins[level])
+        parts = (
+            blocks(count, _THREAD_STOPS) if level < len(totals) - 1 else [slice(count - 1, count)]
+        )
+        thread_map(extend, parts)
         totals[level] = best[-1]
 
 
+@kernel
+def _enclose_nodes(tree: _Tree) -> None:
+    for height in range(1, len(tree.offsets) - 1):
+        width = 1 << (height * _FAN_BITS)
+        for node in range(len(tree.sums) // width):
+            corners = tree.corners[tree.offsets[height] + node]
+            _enclose(tree.sums, tree.before, node * width, width, corners)
+
+
+@kernel
+def _extend(
+    cost: Cost, tree: _Tree, earliest: Ints, latest: Ints, best: Floats, origins: Ints, stops: slice
+) -> None:
+    """Add a bin that ends at each of `stops`."""
+    ceiling, kept = np.empty((4, 3)), np.empty((len(best) >> _FAN_BITS) + 2, np.int64)
+    origin = np.int64(-1)
+    for first in range(stops.start, stops.stop, _GROUP):
+        last = min(first + _GROUP, stops.stop) - 1
+        # One start that suits the whole group gives a plane that the best must lie under.
+        low, high = earliest[last], latest[first]
+        origin = origin if low <= origin <= high else _scan(cost, tree, low, high, first)
+        for stop in range(first, last + 1):
+            own = cell_cost(cost, tree.sums, origin, stop) if low <= high else np.inf
+            best[stop], origins[stop] = -(tree.before[origin] + own), origin
+        count = _SHARED
+        if best[first] > -np.inf:
+            _enclose(tree.sums, best, first, last + 1 - first, ceiling)  # negated, so from above
+            count = _sift(cost, tree, ceiling, earliest[first], latest[last], kept[:_SHARED])
+        for stop in range(first, last + 1):
+            low, high, found = earliest[stop], latest[stop], count
+            least, start = -best[stop], origins[stop]
+            if count == _SHARED and low <= high:  # too many are left, so each stop sifts for itself
+                start = min(max(origins[max(stop - 1, stops.start)], low), high)
+                least = tree.before[start] + cell_cost(cost, tree.sums, start, stop)
+                kept[0] = high - 3
+                least, start = _best_start(cost, tree, kept[:1], low, high, stop, least, start)
+                ceiling[0, 0], ceiling[0, 1], ceiling[0, 2] = (
+                    tree.sums[stop, 0],
+                    tree.sums[stop, 1],
+                    -least,
+                )
+                found = _sift(cost, tree, ceiling[:1], low, high, kept)
+            best[stop], origins[stop] = _best_start(
+                cost, tree, kept[:found], low, high, stop, least, start
+            )
+            if origins[stop] < first - 4 * _GROUP:  # a start just behind suits too few stops
+                origin = origins[stop]
+
+
 @leaf
+def _scan(cost: Cost, tree: _Tree, low: int, high: int, stop: int) -> int:
+    """The best of some evenly spaced starts."""
+    origin, least = 0, np.inf
+    for start in range(low, high + 1, max(high - low, 0) // _SCANNED + 1):
+        total = tree.before[start] + cell_cost(cost, tree.sums, start, stop)
+        if total < least:
+            origin, least = start, total
+    return origin
+
+
+@kernel
 def _enclose(sums: Floats, before: Floats, first: int, width: int, corners: Floats) -> None:
     """Write each corner's non-events, events and height on the plane under `before`."""
     last = first + width - 1
@@ -120,48 +185,65 @@ def _place(sums: Floats, first: int, point: int, rate: float) -> tuple[float, fl
     return along, events - rate * along
 
 
+@kernel
+def _sift(cost: Cost, tree: _Tree, ceiling: Floats, earliest: int, latest: int, kept: Ints) -> int:
+    """List the first points of the small nodes that may beat the negated `ceiling` somewhere."""
+    top = len(tree.offsets) - 2
+    count, start, height = 0, np.int64(0), top
+    while start <= latest and count < len(kept):
+        shift = height * _FAN_BITS
+        last = start + (1 << shift) - 1
+        open_ = last >= earliest
+        if open_ and last < len(tree.sums):
+            node = tree.offsets[height] + (start >> shift)
+            open_ = tree.corners[node, 0, 2] < np.inf
+            if open_:
+                for corner in range(len(ceiling)):
+                    x, y, least = ceiling[corner, 0], ceiling[corner, 1], -ceiling[corner, 2]
+                    open_ = _may_beat(cost, tree.corners, node, x, y, least - cost.tolerance)
+                    if open_:
+                        break
+        if open_ and height > 1:
+            height -= 1
+            continue
+        kept[count] = start
+        count += open_
+        start = last + 1
+        while height < top and not start & ((1 << ((height + 1) * _FAN_BITS)) - 1):
+            height += 1
+    return count
+
+
 @leaf
 def _best_start(
     cost: Cost,
-    sums: Floats,
-    before: Floats,
-    corners: Floats,
-    offsets: Ints,
-    depth: int,
+    tree: _Tree,
+    kept: Ints,
     earliest: int,
     latest: int,
     stop: int,
+    least: float,
     origin: int,
 ) -> tuple[float, int]:
-    """The cheapest start for a bin that ends at `stop`, given `origin` as a first guess."""
-    least = before[origin] + cell_cost(cost, sums, origin, stop)
-    start, height = np.int64(0), depth - 1
-    while start <= latest:
-        shift = height * _FAN_BITS
-        last = start + (1 << shift) - 1
-        if last >= earliest and height == 0:
-            total = before[np.uint64(start)] + cell_cost(cost, sums, start, stop)
+    """The cheapest start among the `kept` nodes, if it beats `least` from `origin`."""
+    sums, width = tree.sums, 1 << _FAN_BITS
+    for i in range(len(kept)):
+        for start in range(max(kept[i], earliest), min(kept[i] + width, latest + 1)):
+            total = tree.before[np.uint64(start)] + cell_cost(cost, sums, start, stop)
             if total < least - cost.tolerance:
                 least, origin = total, start
-        elif last >= earliest:
-            node = offsets[np.uint64(height)] + (start >> shift)
-            if last >= stop or _may_beat(cost, sums, corners, node, stop, least - cost.tolerance):
-                height -= 1
-                continue
-        start = last + 1
-        while height + 1 < depth and not start & ((1 << ((height + 1) * _FAN_BITS)) - 1):
-            height += 1
     return least, origin
 
 
 @leaf
 def _may_beat(
-    cost: Cost, sums: Floats, corners: Floats, node: int, stop: int, least: float
+    cost: Cost, corners: Floats, node: int, non_events: float, events: float, least: float
 ) -> bool:
-    i, j = np.uint64(node), np.uint64(stop)
+    """Whether a bin from this node to this point might bring the total under `least`."""
+    i = np.uint64(node)
     for corner in range(4):
-        pi = (sums[j, 0] - corners[i, corner, 0]) * cost.factors[0]
-        mu = (sums[j, 1] - corners[i, corner, 1]) * cost.factors[1]
+        pi = (non_events - corners[i, corner, 0]) * cost.factors[0]
+        mu = (events - corners[i, corner, 1]) * cost.factors[1]
         if min(mu, pi) < 0 or corners[i, corner, 2] + pair_cost(cost, mu, pi) < least:
             return True
     return False
