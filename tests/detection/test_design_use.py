@@ -3,6 +3,7 @@
 import pickle
 import shlex
 
+import databases
 import numpy as np
 import pytest
 from scipy import stats
@@ -26,6 +27,12 @@ def test_the_model_saves_and_loads(d, tmp_path):
     assert fewbits.load(tmp_path / "model.json") == d.model
     assert pickle.loads(pickle.dumps(d.model)) == d.model
     assert (d.model.kind, d.model.named, d.model.bits) == ("design", False, {"x0": 2, "x1": 2})
+
+
+def test_the_model_exports(d):
+    readings = np.random.default_rng(0).normal(size=(200, 2)) * 2
+    found = databases.run("sqlite", d.model.to_sql("t"), {"x0": "REAL", "x1": "REAL"}, readings)
+    assert found["prediction"].tolist() == d.model.predict(readings).tolist()
 
 
 def test_the_design_pickles():

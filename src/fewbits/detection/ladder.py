@@ -98,7 +98,7 @@ class Ladder:
         """For each position, a row of others at doubling distances from it."""
         distances = 2 ** np.arange(max(self.size.bit_length() - 4, 2))
         offsets = np.concatenate([-distances, [0], distances])
-        return np.clip(positions[:, None] + offsets, 0, self.size)
+        return np.asarray(np.clip(positions[:, None] + offsets, 0, self.size))
 
     def moved(self, runs: Runs, shift: float | Floats) -> Runs:
         """The runs with their inner bounds `shift` places further along."""

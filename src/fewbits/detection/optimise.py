@@ -72,7 +72,8 @@ def optimise(
     effort = Effort.suited_to(nodes, objective)
     if starts is not None:
         effort = effort._replace(starts=starts, finalists=max(effort.finalists, starts // 6))
-    alone, candidates = each_alone(nodes), []
+    alone = each_alone(nodes)
+    candidates: list[list[Rule]] = []
     if isinstance(objective, Misses):
         objective, candidates = _calibrated(objective, nodes, alone, effort)
     proven = exhaustive(nodes, objective)

@@ -18,6 +18,8 @@ from fewbits.model import Model
 from fewbits.search import link
 from fewbits.theory import Divergence
 
+_MOST_SHOWN = 31  # cuts of one sensor
+
 
 class Rates(NamedTuple):
     """How a fusion does. The error weighs false alarms and misses by the prior."""
@@ -187,6 +189,8 @@ def _sensor_lines(names: Sequence[str], network: Network) -> list[str]:
     sharing: dict[str, list[str]] = {}
     for name, (cuts, words) in zip(names, network.rules, strict=True):
         steps = [f"{cut:.6g} [{word}]" for cut, word in zip(cuts, words[1:], strict=True)]
+        if len(steps) > _MOST_SHOWN:
+            steps[_MOST_SHOWN:] = [f"and {len(steps) - _MOST_SHOWN} more cuts"]
         sharing.setdefault(" ".join([f"[{words[0]}]", *steps]), []).append(name)
     lines = ["[codes] and cuts"]
     for rule, alike in sharing.items():

@@ -17,6 +17,7 @@ from fewbits.detection.readings import ContinuousReading
 from fewbits.detection.scores import Scores
 
 _MOST_NUDGED = 8
+_MARGIN = 1e-13  # keeps the rate under its target in whatever order it is summed
 
 
 def at_prior(nodes: Sequence[Node], rules: Sequence[Rule], prior: float) -> Network:
@@ -41,7 +42,9 @@ def at_false_alarm(nodes: Sequence[Node], rules: Sequence[Rule], target: float) 
     quiet = int(np.count_nonzero(evidence.tails.above[0] > target * ROUNDING))
     thresholds = [_below_atom(evidence, atom, scores.step) for atom in (quiet, quiet - 1)]
     best = Network(nodes, rules, scores, thresholds[0])
-    least = mistakes(evidence, best.threshold)[1]
+    rate, least = mistakes(evidence, best.threshold)
+    if rate > target:  # by rounding alone, which is worth a nudge that costs as little
+        least *= 1 + 1e-9
     movable.sort(key=lambda j: np.sqrt(outputs[j].prod(axis=0)).sum())  # most informative first
     for j in movable[: _MOST_NUDGED if len(evidence.llr) < 2**14 else 1]:
         rest = scores.summed(outputs, without=j)
@@ -80,7 +83,7 @@ def _nudges(
         return Rule(np.concatenate([rule.cuts[:k], [cut], rule.cuts[k + 1 :]]), rule.words)
 
     def excess(cut: float, k: int) -> float:
-        return float(node.output(moved(k, cut))[0] @ by_word[:, 0] / target - (1 - 1e-13))
+        return float(node.output(moved(k, cut))[0] @ by_word[:, 0] / target - (1 - _MARGIN))
 
     fences = np.concatenate([node.reading.edges[:1], rule.cuts, node.reading.edges[-1:]])
     for k, (cut, scale) in enumerate(zip(rule.cuts, node.reading.scales(rule.cuts), strict=True)):
@@ -98,4 +101,4 @@ def _nudges(
 def _on_safe_side(excess: Callable[[float], float], root: float, safe: float) -> float:
     """The root, or a point as little towards `safe` as rounding needs for no excess."""
     points = (root + (safe - root) * share for share in (0.0, *np.logspace(-12, -1, 12)))
-    return next((point for point in points if excess(point) <= 1e-13), safe)
+    return next((point for point in points if excess(point) <= _MARGIN / 2), safe)

@@ -41,7 +41,7 @@ def _transformed(parts: list[tuple[Floats, int]]) -> Evidence:
         spectrum *= fft.rfft(np.bincount(points, weights, _POINTS)) ** copies
     weights = fft.fftshift(fft.irfft(spectrum))
     weights[weights < 1e-14 * weights.max()] = 0.0  # the transform's rounding
-    llr = (np.arange(_POINTS) - _POINTS // 2) * step
+    llr = np.arange(-_POINTS // 2, _POINTS // 2, dtype=np.float64) * step
     masses = weights * np.exp(np.outer([-0.5, 0.5], llr))
     # What is left of each class lies so far to its own side that it is as good as conclusive.
     left = np.diag(np.maximum(1 - masses.sum(axis=1), 0.0))

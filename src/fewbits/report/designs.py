@@ -46,7 +46,7 @@ def plot_design(design: Designed) -> Figure:
     grid = figure.add_gridspec(len(shown), 2, width_ratios=(3, 2))
     for row, sensors in enumerate(shown):
         _draw_sensor(figure.add_subplot(grid[row, 0]), design, sensors)
-    figure.axes[0].legend(frameon=False, fontsize="small", loc="center left")
+    figure.axes[0].legend(frameon=False, fontsize="small", loc=(0, 1), ncols=2)
     figure.axes[-1].set_xlabel("reading, with the code sent in each interval")
     _draw_roc(figure.add_subplot(grid[:, 1]), design)
     for axes in figure.axes:
