@@ -62,17 +62,22 @@ def literal(dialect: Dialect, value: Value) -> Node:
     return whole(value) if isinstance(value, int) else cast(dialect.real(value), "DOUBLE")
 
 
-def score(dialect: Dialect, fusion: Fusion, k: int, code_of: Callable[[int], Node]) -> Node:
+def score(dialect: Dialect, fusion: Fusion, k: int, selected: Sequence[Node]) -> Node:
     """The score of class `k + 1`, added up in whole steps so that nothing is rounded."""
     constant, terms = 0, []
-    for table in fusion.tables:
+    for table, cell in zip(fusion.tables, selected, strict=True):
         values = (table.array[:, k] / SCORE_STEP).astype(np.int64).tolist()
         if len(set(values)) == 1:
             constant += values[0]
         else:
-            terms.append(dialect.pick(_cell(dialect, table, code_of), values))
+            terms.append(dialect.pick(cell.copy(), values))
     steps = cast(total([whole(constant), *terms], "BIGINT"), "DOUBLE")
     return exp.Div(this=steps, expression=whole(round(1 / SCORE_STEP)), typed=True, safe=False)
+
+
+def cells(dialect: Dialect, fusion: Fusion, code_of: Callable[[int], Node]) -> list[Node]:
+    """The cell that the codes select in each table."""
+    return [_cell(dialect, table, code_of) for table in fusion.tables]
 
 
 def _cell(dialect: Dialect, table: Table, code_of: Callable[[int], Node]) -> Node:
@@ -85,7 +90,7 @@ def _cell(dialect: Dialect, table: Table, code_of: Callable[[int], Node]) -> Nod
             terms.append(dialect.pick(code_of(axis.sensor), [s * stride for s in axis.slots]))
         else:
             terms.append(code_of(axis.sensor) * stride if stride > 1 else code_of(axis.sensor))
-    return reduce(lambda a, b: exp.Add(this=a, expression=b), terms)
+    return reduce(lambda a, b: exp.Add(this=a, expression=b), terms or [whole(0)])
 
 
 def by_level(dialect: Dialect, level: Node, values: Sequence[float]) -> Node:

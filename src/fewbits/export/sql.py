@@ -11,6 +11,7 @@ from fewbits.export.queries import Query, column
 from fewbits.model import GroupQuantizer, Model, Points
 
 _MOST_REASONS = 20
+_MOST_SHARED_CELLS = 1000  # each takes a column, and databases limit those
 
 
 def to_sql(
@@ -72,7 +73,17 @@ class _Writer:
         self.query = Query(dialect, table)
         self._encode(keep)
         self.classes = range(len(model.classes))
-        scores = [clauses.score(dialect, model.fusion, k - 1, self._code) for k in self.classes[1:]]
+        self._add_up()
+
+    def _add_up(self) -> None:
+        fusion = self.model.fusion
+        cells = clauses.cells(self.dialect, fusion, self._code)
+        if fusion.classes > 2:  # each class reads every cell, so work it out once
+            shared = [t for t, table in enumerate(fusion.tables) if len(table.axes) > 1]
+            named = {t: f"cell_{t}" for t in shared[:_MOST_SHARED_CELLS]}
+            self.query.step("cells", {word: cells[t] for t, word in named.items()})
+            cells = [column(named[t]) if t in named else cell for t, cell in enumerate(cells)]
+        scores = [clauses.score(self.dialect, fusion, k - 1, cells) for k in self.classes[1:]]
         self.query.step("scores", {f"score_{k}": node for k, node in enumerate(scores, 1)})
 
     def _encode(self, keep: list[str]) -> None:
@@ -88,7 +99,8 @@ class _Writer:
             if isinstance(quantizer, GroupQuantizer):
                 for i, part in enumerate(quantizer.columns):
                     parts[f"part_{j}_{i}"] = encoded.get(place[part], whole(0))
-                local[f"local_{j}"] = clauses.score(dialect, quantizer.rule, 0, _words(f"part_{j}"))
+                cells = clauses.cells(dialect, quantizer.rule, _words(f"part_{j}"))
+                local[f"local_{j}"] = clauses.score(dialect, quantizer.rule, 0, cells)
                 codes[f"code_{j}"] = clauses.code(dialect, quantizer.output, column(f"local_{j}"))
             elif quantizer.levels > 1:
                 codes[f"code_{j}"] = encoded[place[quantizer.column]]
