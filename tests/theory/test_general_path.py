@@ -1,9 +1,12 @@
 """Losses outside the catalogue, against closed forms and a brute-force search."""
 
+import math
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
 from scipy.spatial import ConvexHull
+from scipy.special import expit, ndtr
 
 from fewbits.theory import LOSS_NAMES, Loss, diagnose, equivalence, equivalent
 
@@ -135,6 +138,13 @@ def test_awkward_tails(formula, like, scale, link_at_one):
     assert equivalent(loss, plain)
 
 
+@pytest.mark.parametrize("probability", [expit, ndtr, lambda m: (1 + np.tanh(m)) / 2])
+def test_a_probability_that_rounds_to_zero_is_no_jump(probability):
+    found = diagnose(lambda m: -np.log(probability(m)))
+    assert found.convex and found.continuous and found.equivalent_to == "logistic"
+    assert not diagnose("where(m < -20, inf, max(0, 1 - m))").continuous
+
+
 def test_a_barrier_may_be_infinite():
     loss = Loss.parse("where(m > -1, -log(1 + m), inf)")
     np.testing.assert_allclose(loss.link(ETAS[1:-1]), 2 * ETAS[1:-1] - 1, atol=1e-6)
@@ -188,6 +198,8 @@ def test_a_wide_bowl_induces_the_triangular_divergence():
         (lambda m: np.where(np.abs(m - 0.7) < 0.01, np.nan, np.exp(-m)), "NaN at margin 0.69"),
         (lambda m: max(0, 1 - m), "vectorised"),
         (lambda m: 1.0, "vectorised"),
+        (np.vectorize(lambda m: math.exp(-m)), "NumPy's arithmetic"),
+        (np.emath.sqrt, "real numbers"),
         (lambda m: np.exp(-m) / m.size, "other points"),
         (lambda m: 1 - m, "unbounded below"),
         (lambda m: np.maximum(-m, -1e5 * m), "unbounded below"),

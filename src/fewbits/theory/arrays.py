@@ -69,8 +69,16 @@ def vectorised(function: UserFunction, what: str, probe: Array) -> Function:
         raise TypeError(f"{what} must be a function, got {type(function).__name__}")
 
     def wrapped(points: Array) -> Array:
-        # The copy protects our grids from a function that works in place.
-        return np.asarray(function(points.copy()), dtype=np.float64)
+        try:
+            # The copy protects our grids from a function that works in place.
+            values = np.asarray(function(points.copy()))
+        except (OverflowError, ZeroDivisionError) as error:
+            raise ValueError(
+                f"{what} must use NumPy's arithmetic, not Python's: {error}"
+            ) from error
+        if values.dtype.kind == "c":
+            raise ValueError(f"{what} must give real numbers, not complex ones")
+        return values.astype(np.float64, copy=False)
 
     advice = f"{what} must be vectorised, giving one number for each element of a NumPy array"
     try:

@@ -34,7 +34,8 @@ class Entry:
 
 def softplus(x: Array) -> Array:
     """Return ln(1 + eˣ) without overflow."""
-    return np.logaddexp(0.0, x)
+    value: Array = np.logaddexp(0.0, x)
+    return value
 
 
 def sigmoid(x: Array) -> Array:

@@ -46,11 +46,10 @@ class Margins:
             raise ValueError("the loss must be finite at margin 0")
         self.height = typical_height(*(phi(sign * _GRID) - self.at_zero for sign in (1, -1)))
         (self.right, ahead), (self.left, behind) = self._side(1), self._side(-1)
-        self.table = Table(
-            np.concatenate([-behind.nodes[:0:-1], ahead.nodes]),
-            np.concatenate([behind.values[:0:-1], ahead.values]),
-            self.height,
-        )
+        nodes = np.concatenate([-behind.nodes[:0:-1], ahead.nodes])
+        values = np.concatenate([behind.values[:0:-1], ahead.values])
+        sound = (nodes >= -self._sound_to(-1, behind)) & (nodes <= self._sound_to(1, ahead))
+        self.table = Table(nodes[sound], values[sound], self.height)
         self._refuse_unbounded()
         self._refuse_pole()
         nodes = np.unique(np.r_[ahead.nodes, behind.nodes, self.right.start, self.left.start])
@@ -127,14 +126,26 @@ class Margins:
         broken = np.flatnonzero(~np.isfinite(self._phi(sign * _POWERS)))
         if not broken.size or broken[0] == 0:
             return _POWERS.size
-        first = _POWERS[broken[:1]]
-        try:
-            with np.errstate(over="raise", under="raise"):
-                # A function may silence its own overflow, which exp reaches by 1024.
-                overflows = self._phi(sign * first)[0] == -np.inf and first[0] >= 1024
-        except FloatingPointError:
-            overflows = True
+        first = sign * _POWERS[broken[:1]]
+        # A function may silence its own overflow, which exp reaches by 1024.
+        silent = self._phi(first)[0] == -np.inf and abs(first[0]) >= 1024
+        overflows = silent or self._trips(first, np.errstate(over="raise", under="raise"))
         return int(broken[0]) if overflows else _POWERS.size
+
+    def _sound_to(self, sign: int, side: Table) -> float:
+        """-log(1 + tanh(m)) loses its digits well before it meets log 0: judge no shape there."""
+        edge = side.nodes[np.isinf(side.values)][:1]
+        if edge.size and edge[0] > 16 and self._trips(sign * edge, np.errstate(divide="raise")):
+            return float(edge[0] / 3)
+        return np.inf
+
+    def _trips(self, margin: Array, trap: np.errstate) -> bool:
+        try:
+            with trap:
+                self._phi(margin)
+        except FloatingPointError:
+            return True
+        return False
 
     def _refuse_unbounded(self) -> None:
         """φ may fall without end only in a tail, which the other must outgrow."""
