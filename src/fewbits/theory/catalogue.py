@@ -34,8 +34,7 @@ class Entry:
 
 def softplus(x: Array) -> Array:
     """Return ln(1 + eˣ) without overflow."""
-    value: Array = np.logaddexp(0.0, x)
-    return value
+    return np.asarray(np.logaddexp(0.0, x))
 
 
 def sigmoid(x: Array) -> Array:
