@@ -1,7 +1,8 @@
 """The one way that kernels are compiled: cached on disk, and free of the GIL.
 
-Numba notices a change only in a kernel's own file, so keep a kernel beside the ones it calls.
-Inputs of another type, layout or writability compile it again, so normalise them first.
+Numba notices a change only in a kernel's own file: after editing one that kernels in other files
+call, delete the `__pycache__` folders. Inputs of another type, layout or writability compile a
+kernel again, so normalise them first.
 """
 
 import logging
@@ -9,9 +10,13 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba compiles a kernel again for each constant that it is called with, unless it is cast.
+whole = cast(Callable[[Any], int], np.int64)
 
 
 def kernel(function: Function) -> Function:
@@ -24,9 +29,17 @@ def vector_kernel(function: Function) -> Function:
     return _compiled(function, fastmath={"reassoc", "nsz"})
 
 
+def vector_leaf(function: Function) -> Function:
+    """A vector kernel that makes no array, and so need not count references to its arguments.
+
+    The counting is atomic, and takes longer than the arithmetic of a small cell.
+    """
+    return _compiled(function, fastmath={"reassoc", "nsz"}, _nrt=False)
+
+
 def inlined(function: Function) -> Function:
-    """A small helper of vector kernels, which must be inlined for their loops to use SIMD."""
-    return _compiled(function, fastmath={"reassoc", "nsz"}, forceinline=True)
+    """A small leaf, which must be inlined for its caller's loop to use SIMD."""
+    return _compiled(function, fastmath={"reassoc", "nsz"}, _nrt=False, forceinline=True)
 
 
 def _compiled(function: Function, **options: Any) -> Function:

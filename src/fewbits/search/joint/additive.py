@@ -7,124 +7,147 @@ import numpy as np
 
 from fewbits.arrays import Bytes, Floats, Ints
 from fewbits.search.jit import kernel
-from fewbits.search.joint.budget import levels_of
-from fewbits.search.joint.histograms import sum_statistics
 from fewbits.search.joint.levels import NEWTON, Criterion
-from fewbits.search.joint.local import Prices, State
-from fewbits.search.joint.logistic import log_loss, newton_statistics, prior_scores, probabilities
+from fewbits.search.joint.logistic import logistic_terms, prior_scores
+from fewbits.search.joint.prices import Prices
 from fewbits.search.joint.sample import Maps, Sample
+from fewbits.search.joint.scan import NO_CONTEXT, Design
+from fewbits.search.joint.state import State
 from fewbits.search.joint.tune import T
 
-RIDGE = T("sridge",0.5)
-_NEWTON_ROUNDS = 8
+_RIDGE = T("sridge", 0.3)
+_NEWTON_ROUNDS = 6
 _LONGEST_STEP = 2.0  # in log-odds; the quadratic model is worthless further out
+_MOST_REFITTED = 24  # unchanged sensors that follow a change; more take turns
 
 
 class AdditiveState(State):
-    """The objective is the deviance, after a round of Newton steps from the state before."""
+    """The objective is the deviance, after a round of Newton steps from the state before.
 
-    def __init__(self, sample: Sample, prices: Prices) -> None:
-        self.sample, self.prices, self.maps = sample, prices, {}
-        self.masses = np.eye(sample.classes)[:, sample.labels] * sample.weights
+    `masses` may spread each row over the classes, as a smoother model's opinion of it does.
+    """
+
+    def __init__(self, sample: Sample, prices: Prices, masses: Floats | None = None) -> None:
+        self.sample, self.prices = sample, prices.by_column(sample, 1.0)
+        self.masses = sample.masses if masses is None else masses
         self.scores = np.repeat(prior_scores(sample.prior)[:, None], sample.rows, axis=1)
-        self.tables: dict[int, Floats] = {}
-        self.codes: dict[int, Bytes] = {}
-        self.criterion = Criterion.of(NEWTON, np.full(2 * len(self.scores), RIDGE))
-        self._one_cell = np.zeros(sample.rows, np.uint32)
-        self._evaluate()
-
-    def histogram(self, column: int, group_of: Ints) -> Floats:
-        histogram = np.zeros((group_of[-1] + 1, 2 * len(self.scores), 1))
-        ranks = self.sample.ranks[column]
-        sum_statistics(ranks, group_of, self._one_cell, self.statistics, histogram)
-        if column in self.maps:
-            own = np.empty((len(histogram), len(self.scores)))
-            own[group_of] = self.tables[column].T[self.maps[column]]
-            histogram[:, 0::2, 0] += histogram[:, 1::2, 0] * own
-        return histogram
+        self.criterion = Criterion.of(NEWTON, np.full(2 * len(self.scores), _RIDGE))
+        self.turn = 0
+        self._evaluate(np.zeros((0, len(self.scores), 1)), self._hold({}))
 
     def with_maps(self, maps: Maps) -> Self:
-        state = copy(self)
-        state.maps, state.scores = maps, self.scores.copy()
-        statistics = self.statistics.copy()
-        kept = [j for j in maps if maps[j] is self.maps.get(j)]
-        fresh = [j for j in maps if maps[j] is not self.maps.get(j)]
-        state.codes = {j: self.codes[j] for j in kept}
-        state.tables = {j: self.tables[j].copy() for j in kept}
-        for j in fresh:
-            state.codes[j] = maps[j].take(self.sample.ranks[j])
-            state.tables[j] = np.zeros((len(self.scores), levels_of(maps[j])))
-        for j in self.maps.keys() - kept:
-            state.scores -= self.tables[j].take(self.codes[j], axis=1)
-            if j in maps:  # start each new level at the mean score that its rows had
-                state.tables[j] = self._carried_over(j, state.codes[j], levels_of(maps[j]))
-                state.scores += state.tables[j].take(state.codes[j], axis=1)
-        if len(kept) < len(self.maps):
-            statistics = newton_statistics(probabilities(state.scores), self.masses)
+        state, ranks = copy(self), self.sample.ranks
+        price = state._hold(maps)
+        state.scores, state.turn = self.scores.copy(), self.turn + _MOST_REFITTED
+        earlier = {column: i for i, column in enumerate(self.maps)}
+        origins = np.array([earlier.get(column, -1) for column in maps], np.int64)
+        is_kept = np.array([maps[j] is self.maps.get(j) for j in maps], bool)
+        tables = _carry_over(
+            ranks,
+            self.sample.weights,
+            self.design,
+            self.context.tables,
+            state.design,
+            origins,
+            is_kept,
+            state.scores,
+        )
+        fresh, kept = np.flatnonzero(~is_kept), np.flatnonzero(is_kept)
+        if len(kept) > _MOST_REFITTED:
+            kept = np.roll(kept, self.turn)[:_MOST_REFITTED]
+        order = np.concatenate([fresh, kept, fresh])
+        statistics = logistic_terms(state.scores, self.masses)[1]
         for _ in range(_NEWTON_ROUNDS):
-            steps = [
-                _step(state.codes[j], state.tables[j], state.scores, statistics)
-                for j in fresh + kept + fresh
-            ]
-            state._evaluate()
-            if max(steps, default=0.0) < _LONGEST_STEP / 2:
+            longest = _backfit(ranks, state.design, order, tables, state.scores, statistics)
+            state._evaluate(tables, price)
+            if longest < _LONGEST_STEP / 2:
                 break
-            statistics = state.statistics.copy()
+            statistics = state.context.statistics.copy()
         return state
 
-    def with_prices(self, prices: Prices) -> Self:
-        state = copy(self)
-        state.prices = prices
-        state._evaluate()
-        return state
-
-    def _carried_over(self, column: int, codes: Bytes, new: int) -> Floats:
-        old = levels_of(self.maps[column])
-        pairs = self.codes[column].astype(np.intp) * new + codes
-        overlap = np.bincount(pairs, self.sample.weights, old * new).reshape(old, new)
-        return self.tables[column] @ overlap / (overlap.sum(axis=0) + 1e-9)
-
-    def _evaluate(self) -> None:
-        chances = probabilities(self.scores)
-        self.statistics = newton_statistics(chances, self.masses)
-        ridge = RIDGE * sum(float((table**2).sum()) for table in self.tables.values())
-        deviance = 2 * log_loss(chances, self.masses)
-        self.objective = deviance + ridge + self.prices.of_design(self.sample, self.maps)
+    def _evaluate(self, tables: Floats, price: float) -> None:
+        loss, statistics = logistic_terms(self.scores, self.masses)
+        self.context = NO_CONTEXT._replace(statistics=statistics, tables=tables)
+        self.objective = 2 * loss + _RIDGE * float(np.vdot(tables, tables)) + price
 
 
 @kernel
-def _shift(codes: Bytes, change: Floats, scores: Floats, statistics: Floats) -> None:
-    """Add `change[channel, level]` to the scores, and follow it in the gradients to first order."""
-    for k in range(len(scores)):
-        for row in range(len(codes)):
-            scores[k, row] += change[k, codes[row]]
-            statistics[k, row, 0] -= statistics[k, row, 1] * change[k, codes[row]]
+def _carry_over(
+    ranks: Ints,
+    weights: Floats,
+    old: Design,
+    old_tables: Floats,
+    new: Design,
+    origins: Ints,
+    is_kept: Bytes,
+    scores: Floats,
+) -> Floats:
+    """Tables for a new design, in which each level starts at the mean score that its rows had."""
+    widest = 1
+    for levels in new.levels:
+        widest = max(widest, levels)
+    tables = np.zeros((len(origins), len(scores), widest))
+    for was in range(len(old.columns)):
+        now = -1
+        for sensor in range(len(origins)):
+            now = sensor if origins[sensor] == was else now
+        column = ranks[old.columns[was]]
+        for k in range(len(scores)):
+            if now >= 0 and is_kept[now]:
+                for level in range(new.levels[now]):
+                    tables[now, k, level] = old_tables[was, k, level]
+                continue
+            sums = np.zeros((widest, 2))
+            for row in range(len(column)):
+                own = old_tables[was, k, old.maps[was, column[row]]]
+                scores[k, row] -= own
+                if now >= 0:
+                    sums[new.maps[now, column[row]], 0] += own * weights[row]
+                    sums[new.maps[now, column[row]], 1] += weights[row]
+            if now >= 0:
+                for level in range(widest):
+                    tables[now, k, level] = sums[level, 0] / (sums[level, 1] + 1e-9)
+                for row in range(len(column)):
+                    scores[k, row] += tables[now, k, new.maps[now, column[row]]]
+    return tables
 
 
 @kernel
-def _step(codes: Bytes, table: Floats, scores: Floats, statistics: Floats) -> float:
-    """A Newton step on one sensor's table and, free of the ridge, on the intercept."""
-    change, longest = np.empty(table.shape), 0.0
-    for k in range(len(scores)):
-        # Two sets of sums, so that a run of equal codes does not wait on its own additions.
-        sums = np.zeros((2, table.shape[1], 2))
-        for row in range(len(codes)):
-            sums[row & 1, codes[row], 0] += statistics[k, row, 0]
-            sums[row & 1, codes[row], 1] += statistics[k, row, 1]
-        pull = stiffness = 0.0
-        for level in range(table.shape[1]):
-            curvature = sums[0, level, 1] + sums[1, level, 1]
-            sums[0, level, 0] += sums[1, level, 0] + curvature * table[k, level]
-            sums[0, level, 1] = curvature
-            pull += sums[0, level, 0] / (curvature + RIDGE)
-            stiffness += curvature / (curvature + RIDGE)
-        intercept = pull / (stiffness + 1e-9)
-        for level in range(table.shape[1]):
-            curvature = sums[0, level, 1]
-            score = (sums[0, level, 0] - curvature * intercept) / (curvature + RIDGE)
-            step = min(max(score + intercept - table[k, level], -_LONGEST_STEP), _LONGEST_STEP)
-            change[k, level] = step
-            table[k, level] += step - intercept
-            longest = max(longest, abs(step))
-    _shift(codes, change, scores, statistics)
+def _backfit(
+    ranks: Ints, design: Design, order: Ints, tables: Floats, scores: Floats, statistics: Floats
+) -> float:
+    """A Newton step on each sensor in `order`, and on the intercept; returns the longest."""
+    longest, steps = 0.0, np.empty(tables.shape[2])
+    for sensor in order:
+        column, level_of = ranks[design.columns[sensor]], design.maps[sensor]
+        for k in range(len(scores)):
+            table = tables[sensor, k, : design.levels[sensor]]
+            # Four sets of sums, so that a run of equal codes does not wait on its own additions.
+            sums = np.zeros((4, len(table), 2))
+            for row in range(len(column)):
+                level, gradient, curvature = (
+                    level_of[column[row]],
+                    statistics[k, row, 0],
+                    statistics[k, row, 1],
+                )
+                sums[row & 3, level, 0] += gradient
+                sums[row & 3, level, 1] += curvature
+            pull = stiffness = 0.0
+            for level in range(len(table)):
+                for part in range(1, 4):
+                    sums[0, level, 0] += sums[part, level, 0]
+                    sums[0, level, 1] += sums[part, level, 1]
+                sums[0, level, 0] += sums[0, level, 1] * table[level]
+                pull += sums[0, level, 0] / (sums[0, level, 1] + _RIDGE)
+                stiffness += sums[0, level, 1] / (sums[0, level, 1] + _RIDGE)
+            intercept = pull / (stiffness + 1e-9)  # which is free of the ridge
+            for level in range(len(table)):
+                score = (sums[0, level, 0] + _RIDGE * intercept) / (sums[0, level, 1] + _RIDGE)
+                steps[level] = min(max(score - table[level], -_LONGEST_STEP), _LONGEST_STEP)
+                table[level] += steps[level] - intercept
+                longest = max(longest, abs(steps[level]))
+            for row in range(len(column)):
+                step = steps[level_of[column[row]]]
+                scores[k, row] += step
+                statistics[k, row, 0] -= statistics[k, row, 1] * step
     return longest

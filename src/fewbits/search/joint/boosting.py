@@ -7,13 +7,13 @@ import numpy as np
 
 from fewbits.arrays import Bytes, Floats, Ints
 from fewbits.search.jit import kernel, vector_kernel
-from fewbits.search.joint.logistic import newton_statistics, probabilities
+from fewbits.search.joint.logistic import logistic_terms
 from fewbits.search.joint.patterns import Patterns
 from fewbits.search.joint.tune import T
 
-_SENSORS_TRIED = T("tried",10)
-_RIDGE = T("bridge",3.0)
-_RATE = T("rate",0.3)
+_SENSORS_TRIED = T("tried", 10)
+_RIDGE = T("bridge", 3.0)
+_RATE = T("rate", 0.3)
 
 
 class Tree(NamedTuple):
@@ -33,9 +33,9 @@ def boost(patterns: Patterns, scores: Floats, depth: int, seed: int) -> Iterator
     columns, levels = np.ascontiguousarray(patterns.codes.T), np.array(patterns.levels)
     sensors = np.tile(np.arange(len(levels)), (depth, 1))
     # Each split sees only some sensors, which is quicker and makes the trees differ more.
-    tried = min(max(2, round(len(levels) * T("frac",0.5))), _SENSORS_TRIED)
+    tried = min(max(2, round(len(levels) * T("frac", 0.5))), _SENSORS_TRIED)
     while True:
-        statistics = newton_statistics(probabilities(scores), patterns.masses)
+        statistics = logistic_terms(scores, patterns.masses)[1]
         offered = np.ascontiguousarray(rng.permuted(sensors, axis=1)[:, :tried])
         yield Tree(*_grow(columns, levels, offered, statistics, _RIDGE, _RATE, scores))
 
@@ -51,7 +51,13 @@ def _leaves(codes: Bytes, sensors: Ints, thresholds: Ints) -> Ints:
 
 @vector_kernel
 def _grow(
-    columns: Bytes, levels: Ints, tried: Ints, statistics: Floats, ridge: float, rate: float, scores: Floats
+    columns: Bytes,
+    levels: Ints,
+    tried: Ints,
+    statistics: Floats,
+    ridge: float,
+    rate: float,
+    scores: Floats,
 ) -> tuple[Ints, Ints, Floats]:
     """Grow one tree, choosing split i among the sensors `tried[i]`, and add it to `scores`."""
     depth, (channels, rows) = len(tried), scores.shape
@@ -81,7 +87,9 @@ def _grow(
                     for leaf in range(width):
                         below, weight = sums[level, leaf, 0], sums[level, leaf, 1]
                         gain += below**2 / (weight + ridge)
-                        gain += (sums[top, leaf, 0] - below) ** 2 / (sums[top, leaf, 1] - weight + ridge)
+                        gain += (sums[top, leaf, 0] - below) ** 2 / (
+                            sums[top, leaf, 1] - weight + ridge
+                        )
                     gains[level] += gain
             for earlier in range(i):
                 if sensors[earlier] == sensor:

@@ -53,9 +53,7 @@ class CategoryCandidates:
 Candidates = NumericCandidates | CategoryCandidates
 
 
-def numeric_candidates(
-    readings: Array, weights: Floats | None, most: int
-) -> NumericCandidates:
+def numeric_candidates(readings: Array, weights: Floats | None, most: int) -> NumericCandidates:
     """Every distinct reading if there are at most `most`, else about that many quantiles."""
     if weights is None:
         ordered = np.sort(readings).astype(np.float64, copy=False)

@@ -7,12 +7,15 @@ import numpy as np
 
 from fewbits.arrays import Bytes, Floats, Ints
 from fewbits.search.joint.budget import Budget
-from fewbits.search.joint.designs import DENSE_BITS, priced_table
-from fewbits.search.joint.local import FEW_VALUES, LocalSearch, Prices
+from fewbits.search.joint.designs import DENSE_BITS
+from fewbits.search.joint.levels import SHIFT
+from fewbits.search.joint.local import LocalSearch
 from fewbits.search.joint.logistic import probabilities
 from fewbits.search.joint.objective import Objective
+from fewbits.search.joint.prices import Prices
 from fewbits.search.joint.rules import Rule
 from fewbits.search.joint.sample import Maps, Sample
+from fewbits.search.joint.state import FEW_VALUES
 from fewbits.search.joint.table import TableState
 from fewbits.search.joint.tune import T
 
@@ -22,14 +25,14 @@ _RESTART_ROWS = 20_000  # restarts times rows
 
 def steadying(rows: float) -> float:
     """How much smooth loss to mix into a rough one. It fades, so the rough one wins in the end."""
-    return min(math.sqrt(T("steady",1000.) / rows), 1.0)
+    return min(math.sqrt(T("steady", 1000.0) / rows), 1.0)
 
 
 def least_risk_table(sample: Sample, maps: Maps, budget: Budget, objective: Objective) -> Maps:
     """Minimise the sample's risk under a full table. Only unions of intervals must earn their place."""
     search, rng = LocalSearch(budget, shortlist=16), np.random.default_rng(sample.seed)
-    prices = Prices(1e-7, 24.0, 0.0, unit=objective.height)
-    state = priced_table(sample, maps, objective.criterion(1e-6), prices)
+    prices = Prices(1e-7, _union_price(sample), 0.0)
+    state = TableState.priced(sample, maps, objective.criterion(1e-6), prices, objective.height)
     state = search.polish(search.grow(state), _finest(state))
     if budget.total <= DENSE_BITS:
         state = search.descend(state)
@@ -37,9 +40,9 @@ def least_risk_table(sample: Sample, maps: Maps, budget: Budget, objective: Obje
             rival = search.descend(search.grow(state.with_maps(_random_start(sample, budget, rng))))
             state = rival if rival.beats(state) else state
     for column in list(state.maps) or np.flatnonzero(np.array(budget.levels) > 1)[:1].tolist():
-        spare = budget.total - sum(map(state.bits, state.maps)) + state.bits(column)
+        spare = budget.total - state.spent + state.bits.get(column, 0)
         levels = budget.levels_for(column, spare)
-        if sample.sizes[column] ** 2 * max(state.count, levels) <= _MOST_CELL_COSTS * 2:
+        if sample.sizes[column] ** 2 * max(state.cells, levels) <= _MOST_CELL_COSTS * 2:
             rival = state.partitioned(column, levels)
             state = rival if rival.beats(state) else state
     return search.polish(state, _finest(state)).maps
@@ -48,16 +51,27 @@ def least_risk_table(sample: Sample, maps: Maps, budget: Budget, objective: Obje
 def settled_table(sample: Sample, maps: Maps, budget: Budget, objective: Objective) -> Maps:
     """Move the cuts of a well-filled table towards the least risk, but not after luck."""
     criterion = objective.criterion(steadying(sample.totals.sum()))
-    state = priced_table(sample, maps, criterion, Prices(1e-7, T("fpc2",40.), 0.0, unit=objective.height/(2 if objective.seeks_error else 1)))
+    state = TableState.priced(
+        sample,
+        maps,
+        criterion,
+        Prices(1e-7, _union_price(sample), 0.0, noise=T("fheat", 3.0)),
+        1.0 if objective.seeks_error else objective.height,
+    )
     search = LocalSearch(budget.capped(1), shortlist=len(sample.sizes))
     state = search.grow(state)  # a sample too small to prove any bit still gets its best one
     search.budget = budget
-    state = search.polish(state, _finest(state), rounds=1)
-    return state.centred(T("fheat",3.), _finest(state)).maps
+    state = search.polish(state, _finest(state), rounds=1, move=SHIFT)
+    return state.centred(_finest(state)).maps
+
+
+def _union_price(sample: Sample) -> float:
+    """Under a loss with a corner, what luck can gain grows as the cube root of the rows."""
+    return max(24.0, 4 * float(sample.totals.sum()) ** (1 / 3))
 
 
 def _finest(state: TableState) -> int:
-    return max(2**19 // (state.count * state.sample.classes), 64)
+    return max(2**19 // (state.cells * state.sample.classes), 64)
 
 
 def _random_start(sample: Sample, budget: Budget, rng: np.random.Generator) -> Maps:
@@ -85,7 +99,13 @@ class CutMoves:
 
     @classmethod
     def near(
-        cls, sample: Sample, maps: Maps, rule: Rule, objective: Objective, scale: float | None, rows: float
+        cls,
+        sample: Sample,
+        maps: Maps,
+        rule: Rule,
+        objective: Objective,
+        scale: float | None,
+        rows: float,
     ) -> "CutMoves":
         reach = float(np.clip(30_000 / rows, 0.025, 0.25))
         alternatives = {j: _alternatives(maps[j], sample.centres[j], reach) for j in maps}
@@ -112,7 +132,7 @@ class CutMoves:
         for (j, level_of), change in zip(self.maps.items(), changes, strict=True):
             maps[j], alternative = level_of.copy(), self.alternatives[j]
             cuts = _cuts(level_of)
-            noise = T("mheat",1.5) if sample.sizes[j] > FEW_VALUES else 1e-9
+            noise = T("mheat", 1.5) if sample.sizes[j] > FEW_VALUES else 1e-9
             gaps = np.diff(sample.centres[j], prepend=0, append=1)
             for low, cut, high in zip(*_reaches(cuts, sample.centres[j]), strict=True):
                 span = low + np.flatnonzero(alternative[low:high] != level_of[low:high])

@@ -52,7 +52,7 @@ def best_scale(rule: Rule, patterns: Patterns, objective: Objective) -> float:
     """The factor on the rule's log-odds that gives the least risk."""
     if objective.is_logistic:
         return 1.0
-    log_odds, risk = rule(patterns.codes), objective.smoothed(T("width",0.2))
+    log_odds, risk = rule(patterns.codes), objective.smoothed(T("width", 0.2))
     scales = objective.margin * np.geomspace(1 / 4, 2, 7)
     return float(min(scales, key=lambda scale: risk(scale * log_odds, patterns.masses)[0]))
 
@@ -68,8 +68,12 @@ def summed_discriminant(
     scale = best_scale(rule, patterns, objective)
     start = weights = scale * rule.weights
     offset = scale * log_odds - additive_scores(start, patterns.codes, rule.levels)
-    pull = (0.05 if empirical else T("pull",1.)) * math.sqrt(patterns.masses.sum()) / objective.margin**2
-    for width in (0.2, 0.05) if empirical else (T("width",0.2),):
+    pull = (
+        (0.05 if empirical else T("pull", 1.0))
+        * math.sqrt(patterns.masses.sum())
+        / objective.margin**2
+    )
+    for width in (0.2, 0.05) if empirical else (T("width", 0.2),):
         risk = objective.smoothed(width)
         weights = fit_additive(patterns, pull, weights, risk=risk, centre=start, offset=offset)
     scores = offset + additive_scores(weights, patterns.codes, rule.levels)

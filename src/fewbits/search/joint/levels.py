@@ -13,7 +13,7 @@ import numpy as np
 
 from fewbits.arrays import Bytes, Floats
 from fewbits.search.cost import Cost, pair_cost
-from fewbits.search.jit import inlined, vector_kernel
+from fewbits.search.jit import inlined, vector_kernel, vector_leaf, whole
 
 # What the statistics are, and what a cell costs.
 NEWTON = 0  # (gradient, curvature) pairs; minus twice the gain of a ridge Newton step
@@ -23,8 +23,13 @@ ERROR = 3  # class masses; the errors on these rows, plus `optimism` times their
 TABULATED = 4  # two class masses; the least φ-risk on these rows
 ENTROPY = 5  # class masses; the least cross-entropy on these rows
 
-# How hard `improve_levels` works: only open levels, also try each move once, or go on to the end.
-SPLIT_ONLY, QUICK, THOROUGH = range(3)
+# What `improve_levels` does to a map.
+SPLIT = 0  # open new levels while that pays
+SHIFT = 1  # and then move each cut once
+QUICK = 2  # and then reassign intervals once
+AFRESH = 3  # the same, from a single level
+THOROUGH = 4  # all three steps, until nothing improves
+CENTRE = 5  # move each cut to the median of its posterior
 
 _ROUNDS = 30
 _TOLERANCE = 1e-10
@@ -84,27 +89,27 @@ def _cell_cost(sums: Floats, slot: int, cell: int, kind: int, criterion: Criteri
     return pair_cost(criterion.table, max(sums[slot, 1, cell], 0.0), max(sums[slot, 0, cell], 0.0))
 
 
-@vector_kernel
+@vector_leaf
 def total_cost(sums: Floats, slot: int, criterion: Criterion) -> float:
     kind = criterion.kind
     total = 0.0
     # A loop for each kind: with the kind a constant, the cheap ones compile to SIMD.
     if kind == NEWTON:
         for cell in range(sums.shape[2]):
-            total += _cell_cost(sums, slot, cell, np.int64(NEWTON), criterion)
+            total += _cell_cost(sums, slot, cell, whole(NEWTON), criterion)
     elif kind == BRIER:
         for cell in range(sums.shape[2]):
-            total += _cell_cost(sums, slot, cell, np.int64(BRIER), criterion)
+            total += _cell_cost(sums, slot, cell, whole(BRIER), criterion)
     elif kind == SOFT_ERROR:
         for cell in range(sums.shape[2]):
-            total += _cell_cost(sums, slot, cell, np.int64(SOFT_ERROR), criterion)
+            total += _cell_cost(sums, slot, cell, whole(SOFT_ERROR), criterion)
     else:
         for cell in range(sums.shape[2]):
             total += _cell_cost(sums, slot, cell, kind, criterion)
     return total
 
 
-@inlined
+@vector_leaf
 def _add(sums: Floats, slot: int, source: Floats, row: int, keep: float, sign: float) -> None:
     for k in range(sums.shape[1]):
         for cell in range(sums.shape[2]):
@@ -120,7 +125,7 @@ def _objective(
     seen = np.zeros(len(sums), np.bool_)
     total, used = -prices[0], 0
     for interval in range(len(level_of)):
-        level = np.int64(level_of[interval])
+        level = whole(level_of[interval])
         _add(sums, level, histogram, interval, 1.0, 1.0)
         if not seen[level]:
             seen[level] = True
@@ -136,7 +141,7 @@ def _objective(
     return float(total)
 
 
-@vector_kernel
+@vector_leaf
 def _best_transfer(
     histogram: Floats,
     sums: Floats,
@@ -147,7 +152,7 @@ def _best_transfer(
     changes: Floats,
 ) -> tuple[float, int]:
     """Hand intervals one by one from one level to another: the best change, and how many."""
-    source, target, step = np.int64(0), np.int64(1), walk[2]
+    source, target, step = whole(0), whole(1), walk[2]
     _add(pair, source, sums, levels[0], 0.0, 1.0)
     _add(pair, target, sums, levels[1], 0.0, 1.0)
     before = total_cost(pair, source, criterion) + total_cost(pair, target, criterion)
@@ -163,7 +168,14 @@ def _best_transfer(
     return best, best_count
 
 
-@inlined
+@vector_leaf
+def _hand_over(histogram: Floats, level_of: Bytes, sums: Floats, interval: int, level: int) -> None:
+    _add(sums, whole(level_of[interval]), histogram, interval, 1.0, -1.0)
+    _add(sums, level, histogram, interval, 1.0, 1.0)
+    level_of[interval] = level
+
+
+@vector_leaf
 def _run_length(level_of: Bytes, start: int, step: int) -> int:
     """The length of the run of one level that begins at `start`; 0 if none begins there."""
     ordered = len(level_of) - 1
@@ -179,7 +191,12 @@ def _run_length(level_of: Bytes, start: int, step: int) -> int:
 
 @vector_kernel
 def _move_ends(
-    histogram: Floats, level_of: Bytes, sums: Floats, criterion: Criterion, spare: int
+    histogram: Floats,
+    level_of: Bytes,
+    sums: Floats,
+    criterion: Criterion,
+    spare: int,
+    has_missing: bool,
 ) -> None:
     """Give the end of one run to the level `spare`; or, if that is -1, move every cut once."""
     pair = np.zeros((2, sums.shape[1], sums.shape[2]))
@@ -187,27 +204,33 @@ def _move_ends(
     best, best_walk = 0.0, (0, 0, 1)
     for start in range(len(level_of)):
         for step in range(1, -2, -2):
-            length, source = _run_length(level_of, start, step), np.int64(level_of[start])
-            if length == 0:
+            length, source = _run_length(level_of, start, step), whole(level_of[start])
+            if length == 0 or (start == missing and not has_missing):
                 continue
+            if length == missing and step < 0 and not has_missing:
+                continue  # a lone run splits the same way from either end
             first, last = 0, len(sums) - 1
             if spare >= 0:
                 first = last = spare
             elif start != missing:
                 if not 0 <= start - step < missing:
                     continue
-                first = last = np.int64(level_of[start - step])
+                first = last = whole(level_of[start - step])
             for target in range(first, last + 1):
                 if target == source:
                     continue
                 change, count = _best_transfer(
-                    histogram, sums, pair, criterion, (source, target), (start, length, step), changes
+                    histogram,
+                    sums,
+                    pair,
+                    criterion,
+                    (source, target),
+                    (start, length, step),
+                    changes,
                 )
                 if spare < 0 and count:
                     for interval in range(start, start + count * step, step):
-                        _add(sums, source, histogram, interval, 1.0, -1.0)
-                        _add(sums, target, histogram, interval, 1.0, 1.0)
-                        level_of[interval] = target
+                        _hand_over(histogram, level_of, sums, interval, target)
                     source = target
                 elif change < best * (1 + _TOLERANCE):
                     best, best_walk = change, (start, count, step)
@@ -217,31 +240,35 @@ def _move_ends(
 
 
 @vector_kernel
-def centre_cuts(histogram: Floats, level_of: Bytes, criterion: Criterion, noise: float, gaps: Floats) -> None:
-    """Move each cut from the least cost to the median of its posterior, exp(-cost / noise).
-
-    `gaps[i]` is the prior weight of a cut below interval i.
+def _centre_cuts(
+    histogram: Floats,
+    level_of: Bytes,
+    gaps: Floats,
+    sums: Floats,
+    criterion: Criterion,
+    noise: float,
+) -> None:
+    """Move each cut to the median of its posterior, `gaps` times exp(-cost / noise).
 
     Where the cost is flat and rough, its minimum is mostly luck and the median is far steadier.
     Where it is sharp, as with many rows, the two are the same.
     """
-    levels = 0
-    for level in level_of:
-        levels = max(levels, level + 1)
-    sums = np.empty((levels, histogram.shape[1], histogram.shape[2]))
     pair = np.zeros((2, sums.shape[1], sums.shape[2]))
-    changes, cut = np.empty(len(level_of)), 1
+    changes, cut = np.empty(len(level_of)), whole(1)
     while cut < len(level_of) - 1:
-        low, high = np.int64(level_of[cut - 1]), np.int64(level_of[cut])
+        low, high = whole(level_of[cut - 1]), whole(level_of[cut])
         if low == high:
             cut += 1
             continue
-        _objective(histogram, level_of, sums, criterion, (0.0, 0.0, 0.0))
-        down = _run_length(level_of, cut - 1, np.int64(-1)) - 1
-        up = _run_length(level_of, cut, np.int64(1)) - 1
+        down = _run_length(level_of, cut - 1, whole(-1)) - 1
+        up = _run_length(level_of, cut, whole(1)) - 1
         least = min(
-            _best_transfer(histogram, sums, pair, criterion, (low, high), (cut - 1, down, -1), changes)[0],
-            _best_transfer(histogram, sums, pair, criterion, (high, low), (cut, up, 1), changes[1:])[0],
+            _best_transfer(
+                histogram, sums, pair, criterion, (low, high), (cut - 1, down, whole(-1)), changes
+            )[0],
+            _best_transfer(
+                histogram, sums, pair, criterion, (high, low), (cut, up, whole(1)), changes[1:]
+            )[0],
         )
         changes[cut], total = 0.0, 0.0
         for place in range(cut - down, cut + up + 1):
@@ -250,8 +277,8 @@ def centre_cuts(histogram: Floats, level_of: Bytes, criterion: Criterion, noise:
         median = cut - down
         while changes[median] < total / 2:
             median += 1
-        for interval in range(cut - down, cut + up):
-            level_of[interval] = low if interval < median else high
+        for interval in range(min(cut, median), max(cut, median)):
+            _hand_over(histogram, level_of, sums, interval, low if interval < median else high)
         cut = median + 1
 
 
@@ -272,8 +299,8 @@ def cheapest_path(losses: Floats, price: float, level_of: Bytes) -> None:
                 best = level
     for interval in range(missing - 1, -1, -1):
         level_of[interval] = best
-        best = np.int64(came_from[interval, best])
-    best = np.int64(level_of[max(missing - 1, 0)])
+        best = whole(came_from[interval, best])
+    best = whole(level_of[max(missing - 1, 0)])
     for level in range(levels):
         if losses[missing, level] < losses[missing, best]:
             best = level
@@ -306,7 +333,7 @@ def _reassign(
     cheapest_path(losses, price, level_of)
 
 
-@inlined
+@vector_leaf
 def _unused_level(level_of: Bytes, levels: int) -> int:
     for level in range(levels):
         used = False
@@ -321,62 +348,71 @@ def _unused_level(level_of: Bytes, levels: int) -> int:
 def improve_levels(
     histogram: Floats,
     level_of: Bytes,
+    gaps: Floats,
     levels: int,
     criterion: Criterion,
-    prices: tuple[float, float, float],
-    effort: int,
-    afresh: bool,
-) -> tuple[float, float]:
-    """Improve `level_of` in place, or replace it `afresh`; return its objective before and after.
+    prices: tuple[float, float, float, float],
+    move: int,
+) -> float:
+    """Change `level_of` in place to a map of at most `levels` levels; return the objective's change.
 
-    `prices` are those of a level and of an extra cut. Levels are opened while that pays; then
-    cuts are moved and intervals reassigned, once or, if `thorough`, until nothing improves.
+    `prices` are those of a level and of an extra cut, the rebate on each bit, and the noise in
+    the cost, which only centring uses.
     """
-    present = 0
+    present, has_missing = 0, histogram[-1, 0, 0] != 0
     for level in level_of:
         present = max(present, level + 1)
+    for k in range(histogram.shape[1]):
+        for cell in range(histogram.shape[2]):
+            has_missing |= histogram[-1, k, cell] != 0
     sums = np.empty((max(levels, present), histogram.shape[1], histogram.shape[2]))
     initial = best = _objective(histogram, level_of, sums, criterion, prices)
-    if afresh:
+    if move == CENTRE:
+        _centre_cuts(histogram, level_of, gaps, sums, criterion, prices[3])
+        return 0.0
+    if move == AFRESH:
         level_of[:], sums = 0, sums[:levels]
         best = _objective(histogram, level_of, sums, criterion, prices)
     trial = level_of.copy()
-    for _ in range(_ROUNDS if effort == THOROUGH else 1):
-        before, opened, move = best, 0, 0
-        while move < (1 if effort == SPLIT_ONLY else 3):
-            spare = _unused_level(trial, levels) if move == 0 else np.int64(-1)
-            if move == 2:
+    for _ in range(_ROUNDS if move == THOROUGH else 1):
+        before, step = best, SPLIT
+        while step <= min(move, QUICK):
+            spare = _unused_level(trial, levels) if step == SPLIT else whole(-1)
+            if step == QUICK:
                 _reassign(histogram, trial, sums, criterion, prices[1])
-            elif spare >= 0 or (move == 1 and (effort == THOROUGH or not opened or levels > 2)):
-                _move_ends(histogram, trial, sums, criterion, spare)
-            else:
-                move += 1
-                continue
-            objective = _objective(histogram, trial, sums, criterion, prices)
-            if objective < best - _TOLERANCE * abs(best):
-                best, changed = objective, False
-                for interval in range(len(trial)):
-                    level_of[interval] = trial[interval]
-                if move == 0:
-                    opened += 1
-                    continue
-            else:
-                changed = False
-                for interval in range(len(trial)):
-                    changed |= trial[interval] != level_of[interval]
-                    trial[interval] = level_of[interval]
-            if changed:
-                _objective(histogram, trial, sums, criterion, prices)
-            move += 1
+            elif spare >= 0 or (step == SHIFT and (move == THOROUGH or levels > 2 or present == 2)):
+                _move_ends(histogram, trial, sums, criterion, spare, has_missing)
+            if not has_missing:  # or a level could be left with no rows in it
+                trial[-1] = trial[-2]
+            improved = False
+            if _differ(trial, level_of):
+                objective = _objective(histogram, trial, sums, criterion, prices)
+                improved = objective < best - _TOLERANCE * abs(best)
+                if improved:
+                    best = objective
+                    _copy(trial, level_of)
+                else:
+                    _copy(level_of, trial)
+                    _objective(histogram, trial, sums, criterion, prices)
+            if step != SPLIT or not improved:
+                step += 1
         if best == before:
             break
-    missing = 0.0
-    for k in range(histogram.shape[1]):
-        for cell in range(histogram.shape[2]):
-            missing += abs(histogram[-1, k, cell])
-    if missing == 0:  # or a level could be left with no rows in it
-        level_of[-1] = level_of[-2]
-    return initial, best
+    return best - initial
+
+
+@vector_leaf
+def _differ(first: Bytes, second: Bytes) -> bool:
+    differ = False
+    for i in range(len(first)):
+        differ |= first[i] != second[i]
+    return differ
+
+
+@vector_leaf
+def _copy(source: Bytes, target: Bytes) -> None:
+    for i in range(len(source)):  # slice assignment takes Numba seconds to compile
+        target[i] = source[i]
 
 
 @vector_kernel
@@ -387,7 +423,7 @@ def best_intervals(histogram: Floats, levels: int, criterion: Criterion) -> Byte
     """
     missing = len(histogram) - 1
     sums = np.zeros((2, histogram.shape[1], histogram.shape[2]))
-    alone, joined = np.int64(0), np.int64(1)
+    alone, joined = whole(0), whole(1)
     # cheapest[end, used, placed]: intervals before `end` in `used` levels, missing placed or not.
     cheapest = np.full((missing + 1, levels + 1, 2), np.inf)
     came_from = np.zeros((missing + 1, levels + 1, 2, 2), np.int64)
@@ -421,4 +457,8 @@ def best_intervals(histogram: Floats, levels: int, criterion: Criterion) -> Byte
         if was != placed:
             level_of[missing] = level
         end, placed = start, was
+    if level_of[0]:  # missing came first, alone; levels are numbered in order of appearance
+        for interval in range(missing):
+            level_of[interval] -= 1
+        level_of[missing] = used - 1
     return level_of

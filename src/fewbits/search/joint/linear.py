@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 
 from fewbits.arrays import Bytes, Floats, Ints
 from fewbits.search.jit import kernel
-from fewbits.search.joint.logistic import log_loss, prior_scores, probabilities
+from fewbits.search.joint.logistic import logistic_terms, prior_scores
 from fewbits.search.joint.patterns import Patterns
 
 # The summed loss of scores under masses, and its gradient in the scores.
@@ -16,9 +16,8 @@ Risk: TypeAlias = Callable[[Floats, Floats], tuple[float, Floats]]
 
 
 def logistic_risk(scores: Floats, masses: Floats) -> tuple[float, Floats]:
-    chances = probabilities(scores)
-    gradient = (chances * masses.sum(axis=0) - masses)[-len(scores) :]
-    return log_loss(chances, masses), gradient
+    loss, statistics = logistic_terms(scores, masses)
+    return loss, -statistics[..., 0]
 
 
 def additive_scores(weights: Floats, codes: Bytes, levels: tuple[int, ...]) -> Floats:
@@ -34,17 +33,24 @@ def fit_additive(
     risk: Risk = logistic_risk,
     centre: Floats | float = 0.0,
     offset: Floats | float = 0.0,
+    smoothing: float = 0.0,
     tolerance: float = 1e-5,
 ) -> Floats:
-    """Minimise the risk of `offset` plus additive scores, with a ridge towards `centre`."""
+    """Minimise the risk of `offset` plus additive scores, with a ridge towards `centre`.
+
+    The share `smoothing` of the ridge falls on the steps between a sensor's neighbouring levels.
+    """
     codes, starts, masses = patterns.codes, patterns.starts, patterns.masses
     if start is None:
         start = np.pad(prior_scores(patterns.prior)[:, None], ((0, 0), (starts[-1], 0)))
-    ridges = np.append(np.full(starts[-1], ridge), ridge * 1e-3)
+    ridges = np.append(np.full(starts[-1], ridge * (1 - smoothing)), ridge * 1e-3)
+    # A steady trend across a sensor costs the same, however many levels it has.
+    springs = np.repeat(ridge * smoothing * (np.diff(starts) - 1) / 2, patterns.levels)
+    springs[starts[1:] - 1] = 0
     # Whiten each sensor's levels and take out their mean, which the intercept already supplies:
     # that leaves the solver only the correlation between sensors to deal with.
     counts = _scatter(codes, starts, masses.sum(axis=0, keepdims=True))[0]
-    scales, shares = (counts / 8 + ridges) ** -0.5, counts[:-1] / counts[-1]
+    scales, shares = (counts / 8 + ridges + np.append(springs, 0)) ** -0.5, counts[:-1] / counts[-1]
 
     def weights_of(point: Floats) -> Floats:
         step = point.reshape(start.shape) * scales
@@ -54,10 +60,13 @@ def fit_additive(
     def objective(point: Floats) -> tuple[float, Floats]:
         weights = weights_of(point)
         value, slopes = risk(_gather(codes, starts, weights) + offset, masses)
-        pull = ridges * (weights - centre)
+        shift = weights - centre
+        pull, tension = ridges * shift, springs * (shift[:, 1:] - shift[:, :-1])
+        pull[:, 1:] += tension
+        pull[:, :-1] -= tension
         gradient = _scatter(codes, starts, slopes) + pull
         gradient[:, :-1] -= gradient[:, -1:] * shares
-        return value + float((pull * (weights - centre)).sum()) / 2, (gradient * scales).ravel()
+        return value + float(np.vdot(pull, shift)) / 2, (gradient * scales).ravel()
 
     options = {"ftol": tolerance, "maxiter": 500}
     found = minimize(objective, np.zeros(start.size), jac=True, method="L-BFGS-B", options=options)

@@ -3,9 +3,12 @@
 Scores have shape (channels, rows). Two classes need one channel, the log-odds; more have one each.
 """
 
+import math
+
 import numpy as np
 
 from fewbits.arrays import Floats
+from fewbits.search.jit import inlined, vector_kernel
 
 
 def channels_for(classes: int) -> int:
@@ -31,12 +34,65 @@ def log_loss(chances: Floats, masses: Floats) -> float:
     return -float(np.einsum("kr,kr->", masses, np.log(chances)))
 
 
+@inlined
+def _decay(x: float) -> float:
+    """exp(-x) for x ≥ 0, to eight digits, in plain arithmetic that compiles to SIMD."""
+    t, value = (x if x < 40.0 else 40.0) * (-1 / 256), 1.0
+    for n in range(7, 0, -1):
+        value = 1 + value * t * (1 / n)
+    for _ in range(8):
+        value *= value
+    return value
+
+
+@inlined
+def _log1p(x: float) -> float:
+    """ln(1 + x) for x in [0, 1], likewise."""
+    z, value = x / (2 + x), 0.0
+    for n in range(15, 0, -2):
+        value = value * z * z + 1 / n
+    return 2 * z * value
+
+
+@vector_kernel
+def logistic_terms(scores: Floats, masses: Floats) -> tuple[float, Floats]:
+    """The summed loss; and minus its gradient and its curvature, shape (channels, rows, 2)."""
+    channels, rows = scores.shape
+    statistics, loss = np.empty((channels, rows, 2)), 0.0
+    if channels == 1:
+        for row in range(rows):
+            score, mass = scores[0, row], masses[0, row] + masses[1, row]
+            odds = _decay(abs(score))
+            likelier = 1 / (1 + odds)
+            wrong = masses[0, row] if score > 0 else masses[1, row]
+            loss += mass * _log1p(odds) + wrong * abs(score)
+            pull = mass * odds * likelier - wrong
+            statistics[0, row, 0] = pull if score > 0 else -pull
+            statistics[0, row, 1] = mass * odds * likelier**2
+        return loss, statistics
+    highest, totals, held = scores[0].copy(), np.zeros(rows), np.zeros(rows)
+    for k in range(channels):
+        for row in range(rows):
+            highest[row] = scores[k, row] if scores[k, row] > highest[row] else highest[row]
+            held[row] += masses[k, row]
+    for k in range(channels):
+        for row in range(rows):
+            behind = highest[row] - scores[k, row]
+            statistics[k, row, 1] = _decay(behind)
+            totals[row] += statistics[k, row, 1]
+            loss += masses[k, row] * behind
+    for row in range(rows):
+        loss += held[row] * math.log(totals[row])
+    for k in range(channels):
+        for row in range(rows):
+            chance = statistics[k, row, 1] / totals[row]
+            statistics[k, row, 0] = masses[k, row] - held[row] * chance
+            # Stepping every class at once can overshoot twofold; doubled curvature prevents it.
+            statistics[k, row, 1] = 2 * held[row] * chance * (1 - chance)
+    return loss, statistics
+
+
 def newton_statistics(chances: Floats, masses: Floats) -> Floats:
-    """Minus the gradient, and the curvature: shape (channels, rows, 2)."""
-    first = len(chances) - channels_for(len(chances))
-    expected = chances[first:] * masses.sum(axis=0)
-    statistics = np.empty((*expected.shape, 2))
-    statistics[..., 0] = masses[first:] - expected
-    # Stepping every class at once can overshoot twofold, which doubled curvature prevents.
-    statistics[..., 1] = expected * (chances[:1] if first else 2 * (1 - chances))
-    return statistics
+    """The statistics of `logistic_terms`, from probabilities."""
+    logs = np.log(chances)
+    return logistic_terms(logs[1:] - logs[0] if len(logs) == 2 else logs, masses)[1]

@@ -7,8 +7,7 @@ import numpy as np
 
 from fewbits.arrays import Bytes, Floats, Ints
 from fewbits.search.joint.budget import levels_of
-from fewbits.search.joint.sample import Maps, Sample
-from fewbits.search.joint.table import cells_of
+from fewbits.search.joint.sample import Maps, Sample, row_hashes
 
 
 @dataclass(frozen=True)
@@ -34,13 +33,14 @@ class Patterns:
 
 
 def patterns_of(sample: Sample, maps: Maps) -> Patterns:
-    cells, count = cells_of(sample, maps)
-    example = np.empty(count, np.intp)
+    levels, codes = tuple(map(levels_of, maps.values())), codes_of(sample, maps)
+    keys = row_hashes(list(codes.T), sample.rows, 0)
+    distinct, cells = np.unique(keys, return_inverse=True)
+    example = np.empty(len(distinct), np.intp)
     example[cells] = np.arange(sample.rows)
-    places = sample.labels.astype(np.intp) * count + cells
-    masses = np.bincount(places, sample.weights, sample.classes * count)
-    levels = tuple(map(levels_of, maps.values()))
-    return Patterns(codes_of(sample, maps, example), levels, masses.reshape(sample.classes, count))
+    places = sample.labels.astype(np.intp) * len(distinct) + cells
+    masses = np.bincount(places, sample.weights, sample.classes * len(distinct))
+    return Patterns(codes.take(example, axis=0), levels, masses.reshape(sample.classes, -1))
 
 
 def codes_of(sample: Sample, maps: Maps, rows: Ints | slice = slice(None)) -> Bytes:

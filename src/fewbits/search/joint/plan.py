@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from fewbits.search.joint.budget import Budget, levels_of
 from fewbits.search.joint.cuts import CutMoves, least_risk_table, settled_table
-from fewbits.search.joint.designs import DENSE_BITS, Brief, table_designs
+from fewbits.search.joint.designs import DENSE_BITS, NO_DESIGNS, Brief, table_designs
 from fewbits.search.joint.discriminants import (
     Discriminant,
     best_scale,
@@ -31,7 +31,7 @@ FUSIONS = {
     "tables": ("tables",),
 }
 
-_ROWS_A_CELL = T("rowscell",60)  # a table with this many can judge its own cuts
+_ROWS_A_CELL = T("rowscell", 60)  # a table with this many can judge its own cuts
 _MOST_REFITTED_PATTERNS = 10_000
 
 
@@ -48,7 +48,9 @@ class Plan:
         brief = Brief(self.budget, self.objective.seeks_error)
         if self.fusion == "table":
             budget = self.budget.capped(MAX_TABLE_BITS)
-            maps = table_designs(sample, Brief(budget, brief.seeks_error, kicks=8))[1]
+            maps = table_designs(
+                sample, Brief(budget, brief.seeks_error, kicks=8), NO_DESIGNS
+            ).generous
             advance(0.7)
             maps = least_risk_table(sample, maps, budget, self.objective)
             return dict(sorted(maps.items())), Recipe(1.0, shrinkage=1.0)
@@ -57,7 +59,7 @@ class Plan:
         filled = cells * _ROWS_A_CELL <= sample.totals.sum() and cells <= 2**DENSE_BITS
         if len(maps) <= 1 or (filled and self.fusion == "auto"):
             maps = settled_table(sample, maps, self.budget, self.objective)
-        elif T("moves",1):
+        elif T("moves", 1):
             moves = self.cut_moves(sample, maps, recipe, sample.totals.sum())
             ranks = {j: sample.ranks[j] for j in maps}
             maps = moves.moved(moves.changes(ranks, sample.labels, sample.weights), sample)
@@ -81,7 +83,9 @@ class Plan:
 
     def discriminant(self, rule: Rule, patterns: Patterns) -> Discriminant:
         finish = table_discriminant if self._is_table(rule) else summed_discriminant
-        return finish(rule, patterns, self.objective, empirical=self.fusion in ("table", "additive"))
+        return finish(
+            rule, patterns, self.objective, empirical=self.fusion in ("table", "additive")
+        )
 
     def _is_table(self, rule: Rule) -> bool:
         """Whether to keep the rule as one table, because it is one or is no larger as one."""

@@ -11,17 +11,18 @@ import numpy as np
 from fewbits.arrays import Bytes, Floats, Ints
 from fewbits.search.joint.boosting import Tree, boost
 from fewbits.search.joint.linear import additive_scores, fit_additive
-from fewbits.search.joint.logistic import log_loss, probabilities
+from fewbits.search.joint.logistic import logistic_terms, probabilities
 from fewbits.search.joint.patterns import Patterns
 from fewbits.search.joint.tune import T
 from fewbits.threads import thread_map
 
 MAX_TABLE_BITS = 16
 
-_RIDGES = (8.0, 2.0, 0.4, 0.05)
+_RIDGES = (12.0, 3.0, 0.5, 0.05)
+_SMOOTHING = T("smoothing", 0.9)
 _SHRINKAGES = (48.0, 12.0, 3.0, 0.75)
 _TREES_A_STEP = 8
-_MOST_TREES = T("most",320)
+_MOST_TREES = T("most", 320)
 _MOST_SCORES = 2**21
 
 
@@ -91,7 +92,7 @@ def cell_numbers(codes: Bytes, levels: tuple[int, ...]) -> Ints:
 
 
 def fit_rule(patterns: Patterns, recipe: Recipe, seed: int) -> Rule:
-    rule = Rule(patterns.levels, fit_additive(patterns, recipe.ridge))
+    rule = Rule(patterns.levels, fit_additive(patterns, recipe.ridge, smoothing=_SMOOTHING))
     if recipe.trees and len(patterns.levels) > 1:
         trees = boost(patterns, rule(patterns.codes), recipe.depth, seed)
         rule = replace(rule, trees=tuple(islice(trees, recipe.trees)))
@@ -105,16 +106,18 @@ def best_trial(splits: Sequence[Split], kinds: Collection[str], seed: int) -> Tr
     additive = _additive_trial(splits)
     trials = [additive] if "additive" in kinds else []
     cells = max(math.prod(split.train.levels) for split in splits)
-    if "table" in kinds and (cells <= 2**T("tabbits",10) or len(kinds) == 1):
+    if "table" in kinds and (cells <= 2 ** T("tabbits", 10) or len(kinds) == 1):
         trials += [_table_trial(splits, additive, shrinkage) for shrinkage in _SHRINKAGES]
-    if "tables" in kinds and (cells > 2**T("treebits",6) or len(kinds) == 1):
+    if "tables" in kinds and (cells > 2 ** T("treebits", 6) or len(kinds) == 1):
         trials.append(_boosted_trial(splits, additive, seed))
     return min(trials, key=lambda trial: trial.loss)
 
 
-def _trial(recipe: Recipe, rules: list[Rule], scores: list[Floats], splits: Sequence[Split]) -> Trial:
+def _trial(
+    recipe: Recipe, rules: list[Rule], scores: list[Floats], splits: Sequence[Split]
+) -> Trial:
     pairs = zip(scores, splits, strict=True)
-    loss = sum(log_loss(probabilities(score), split.held_out.masses) for score, split in pairs)
+    loss = sum(logistic_terms(score, split.held_out.masses)[0] for score, split in pairs)
     return Trial(recipe, rules, scores, loss)
 
 
@@ -127,7 +130,10 @@ def _additive_trial(splits: Sequence[Split]) -> Trial:
     best, starts = None, [None] * len(splits)
     for ridge in _RIDGES:
         rules = [
-            Rule(train.levels, fit_additive(train, ridge, start))
+            Rule(
+                train.levels,
+                fit_additive(train, ridge, start, smoothing=_SMOOTHING, tolerance=2e-4),
+            )
             for (train, _), start in zip(splits, starts, strict=True)
         ]
         trial = _tried(Recipe(ridge), rules, splits)
@@ -159,7 +165,7 @@ def _boosted_trial(splits: Sequence[Split], base: Trial, seed: int) -> Trial:
         return base
     rows = splits[0].train.masses.sum()
     cuts = min(sum(split.train.levels) - len(split.train.levels) for split in splits)
-    depth = min(cuts, int(np.clip(np.log2(rows) - T("dsub",4.5), 3, T("dmax",8))))
+    depth = min(cuts, int(np.clip(np.log2(rows) - T("dsub", 4.5), 3, T("dmax", 8))))
     pairs = zip(base.rules, splits, strict=True)
     runs = [boost(train, rule(train.codes), depth, seed) for rule, (train, _) in pairs]
     best = base
@@ -174,7 +180,7 @@ def _boosted_trial(splits: Sequence[Split], base: Trial, seed: int) -> Trial:
         stepped = thread_map(step, range(len(splits)), worthwhile=len(splits[0].train.codes) > 1000)
         recipe = base.recipe._replace(trees=count, depth=depth)
         trial = _trial(recipe, [rule for rule, _ in stepped], [s for _, s in stepped], splits)
-        if trial.loss > best.loss * (1 - T("stop",0.002)):
+        if trial.loss > best.loss * (1 - T("stop", 0.002)):
             break
         best = trial
     return best

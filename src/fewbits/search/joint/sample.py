@@ -9,6 +9,7 @@ import numpy as np
 
 from fewbits.arrays import Array, Bytes, Flags, Floats, Ints
 from fewbits.search.joint.candidates import centres_of
+from fewbits.search.joint.scan import Columns
 
 FOLDS = 3
 
@@ -17,7 +18,7 @@ Maps: TypeAlias = dict[int, Bytes]  # for each sensor in use, the level of each 
 _FREQUENT_SHARE = 1 / 200
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sample:
     """Ranked, weighted rows. A weight of one carries the evidence of about one row."""
 
@@ -29,6 +30,7 @@ class Sample:
     sizes: tuple[int, ...]  # each column's candidate intervals, with missing as the last
     freedom: Floats  # for each column, the class rates that were spent on putting it in order
     seed: int
+    factors: Floats  # the weight of one row of each class
 
     @property
     def rows(self) -> int:
@@ -50,6 +52,18 @@ class Sample:
         pairs = zip(self.ranks, self.sizes, strict=True)
         return [centres_of(np.bincount(ranks, balanced, size)[:-1]) for ranks, size in pairs]
 
+    @cached_property
+    def columns(self) -> Columns:
+        centres = np.zeros((len(self.sizes), max(self.sizes)))
+        for row, own in zip(centres, self.centres, strict=True):
+            row[: len(own)] = own
+        return Columns(self.ranks, centres, np.array(self.sizes))
+
+    @cached_property
+    def masses(self) -> Floats:
+        """Each row's weight under its own class: shape (classes, rows)."""
+        return np.where(np.arange(self.classes)[:, None] == self.labels, self.weights, 0.0)
+
     def subset(self, chosen: Flags) -> "Sample":
         rows = np.flatnonzero(chosen)
         subset = replace(
@@ -59,7 +73,8 @@ class Sample:
             weights=self.weights[rows],
             folds=self.folds[rows],
         )
-        vars(subset)["centres"] = self.centres
+        columns = self.columns._replace(ranks=subset.ranks)
+        vars(subset).update(centres=self.centres, columns=columns)
         return subset
 
     def single_level(self, column: int) -> Bytes:
@@ -101,10 +116,19 @@ def make_sample(
     rows, folds, counts = _deal(keys, np.bincount(merged, counts), seed)
     rows = first[rows]
     totals = np.bincount(labels[rows], counts, len(class_weights)).astype(np.float64)
-    weights = counts * evidence_weights(totals, class_weights)[labels[rows]]
+    factors = evidence_weights(totals, class_weights)
+    weights = counts * factors[labels[rows]]
     ranks = ranks.take(rows, axis=1)
     return Sample(
-        ranks, labels[rows], weights, folds, len(class_weights), tuple(sizes), freedom, seed
+        ranks,
+        labels[rows],
+        weights,
+        folds,
+        len(class_weights),
+        tuple(sizes),
+        freedom,
+        seed,
+        factors,
     )
 
 

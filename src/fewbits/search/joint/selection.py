@@ -1,72 +1,111 @@
 """Choose a kind of design and a fusion rule on rows that neither of them has seen."""
 
 from collections.abc import Callable, Collection
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
+from fewbits.arrays import Floats
 from fewbits.search.joint.budget import bits_spent
-from fewbits.search.joint.designs import Brief, Family, additive_designs, table_designs
+from fewbits.search.joint.designs import (
+    DENSE_BITS,
+    NO_DESIGNS,
+    Brief,
+    Designs,
+    Family,
+    additive_designs,
+    table_designs,
+)
 from fewbits.search.joint.logistic import probabilities
 from fewbits.search.joint.patterns import patterns_of
-from fewbits.search.joint.rules import Recipe, Split, Trial, best_trial
+from fewbits.search.joint.rules import Recipe, Split, best_trial
 from fewbits.search.joint.sample import FOLDS, Maps, Sample
 from fewbits.search.joint.tune import T
 from fewbits.threads import thread_map
 
-_HELD_OUT_ROWS = 8000  # enough to choose by; more folds than this needs are not run
+_HELD_OUT_ROWS = 8000  # enough to choose by; more folds than this takes are not run
 _FEWEST_ROWS = 30  # below this, held-out rows say nothing
-_KICKS = T("kicks",8)
+_KICKS = T("kicks", 8)
+_BIT_COST = 1e-4  # of the score, so that a tie goes to the smaller design
 
 
 class Option(NamedTuple):
-    score: float
     family: Family
     generous: bool
     recipe: Recipe
+    score: float
+    errors: Floats  # on each fold
+
+    def design(self, sample: Sample, brief: Brief, start: Designs = NO_DESIGNS) -> Maps:
+        designs = self.family(sample, brief, start)
+        return designs.generous if self.generous else designs.frugal
+
+
+class CrossValidation:
+    """Runs each whole search without a fold, and tests it on that fold.
+
+    Each call starts from the designs of the one before, so budgets must come in rising order.
+    """
+
+    def __init__(self, sample: Sample, kinds: Collection[str], folds: int = FOLDS) -> None:
+        self.kinds, self.seed = kinds, sample.seed
+        self.trains = [sample.subset(sample.folds != fold) for fold in range(folds)]
+        self.tests = [sample.subset(sample.folds == fold) for fold in range(folds)]
+        self.designs = dict.fromkeys(product(_families(kinds), self.trains), NO_DESIGNS)
+
+    def best(self, brief: Brief) -> Option:
+        found = thread_map(lambda run: run[0](run[1], brief, self.designs[run]), self.designs)
+        self.designs = dict(zip(self.designs, found, strict=True))
+        rivals = [(family, True) for family in _families(self.kinds)] + [
+            (family, False)
+            for family in _families(self.kinds)
+            if any(frugal is not generous for frugal, generous in self._of(family))
+        ]
+        counts_errors = brief.seeks_error and brief.budget.total <= DENSE_BITS
+        options = thread_map(lambda rival: self._tested(*rival, counts_errors), rivals)
+        return min(options, key=lambda option: option.score)
+
+    def _of(self, family: Family) -> list[Designs]:
+        return [self.designs[family, train] for train in self.trains]
+
+    def _tested(self, family: Family, generous: bool, counts_errors: bool) -> Option:
+        """The score is the squared error, which is steady, plus the error where cuts sought it."""
+        designs = [both.generous if generous else both.frugal for both in self._of(family)]
+        splits = [
+            Split(patterns_of(train, maps), patterns_of(test, maps))
+            for maps, train, test in zip(designs, self.trains, self.tests, strict=True)
+        ]
+        trial = best_trial(splits, self.kinds, self.seed)
+        score, errors = 0.0, []
+        for scores, (_, held_out) in zip(trial.scores, splits, strict=True):
+            chances, masses = probabilities(scores), held_out.masses
+            wrong = masses.sum() - np.take_along_axis(masses, chances.argmax(axis=0)[None], 0).sum()
+            score += np.sum(masses * (1 - 2 * chances + (chances**2).sum(axis=0)))
+            score += wrong * counts_errors * T("werr", 1.0)
+            errors.append(wrong / masses.sum())
+        score *= 1 + _BIT_COST * np.mean([bits_spent(maps) for maps in designs])
+        return Option(family, generous, trial.recipe, float(score), np.array(errors))
+
+
+def can_hold_out(sample: Sample) -> bool:
+    return bool(sample.totals.sum() >= _FEWEST_ROWS and len(np.unique(sample.folds)) == FOLDS)
 
 
 def choose(
     sample: Sample, brief: Brief, kinds: Collection[str], advance: Callable[[float], None]
 ) -> tuple[Maps, Recipe]:
-    """Run each whole search without a fold, test it on that fold, and run the winner on all."""
-    families = [additive_designs] if kinds == ("additive",) else [additive_designs, table_designs]
-    if sample.totals.sum() < _FEWEST_ROWS or len(np.unique(sample.folds)) < FOLDS:
+    """The design and recipe that the winner of the cross-validation gives on the whole sample."""
+    thorough = brief._replace(kicks=_KICKS)
+    if not can_hold_out(sample):
         recipe = Recipe(1.0, shrinkage=1.0 if "table" in kinds else None)
-        return families[-1](sample, brief._replace(kicks=_KICKS))[0], recipe
-    folds = range(int(np.clip(np.ceil(FOLDS * _HELD_OUT_ROWS / sample.rows - 0.5), 1, FOLDS)))
-    parts = [(sample.subset(sample.folds != f), sample.subset(sample.folds == f)) for f in folds]
-    runs = [(family, train) for family in families[::-1] for train, _ in parts]
-    found = dict(zip(((family, id(train)) for family, train in runs), thread_map(lambda run: run[0](run[1], brief), runs), strict=True))
-    advance(0.4)
-    candidates = []
-    for family in families:
-        designs = [found[family, id(train)] for train, _ in parts]
-        if any(frugal is not generous for frugal, generous in designs):
-            candidates.append((family, False, [frugal for frugal, _ in designs]))
-        candidates.append((family, True, [generous for _, generous in designs]))
-
-    def judged(candidate: tuple[Family, bool, list[Maps]]) -> Option:
-        family, generous, designs = candidate
-        pairs = zip(designs, parts, strict=True)
-        splits = [Split(patterns_of(train, m), patterns_of(test, m)) for m, (train, test) in pairs]
-        trial = best_trial(splits, kinds, sample.seed)
-        score = _score(trial, splits, brief.seeks_error and brief.budget.total <= 8)
-        return Option(score * (1 + T("bitcost",1e-4) * np.mean([bits_spent(m) for m in designs])), family, generous, trial.recipe)
-
-    options = thread_map(judged, candidates[::-1])[::-1]
-    best = min(options, key=lambda option: option.score)
-    advance(0.7)
-    maps = best.family(sample, brief._replace(kicks=_KICKS))[best.generous]
-    return maps, best.recipe._replace(trees=best.recipe.trees * 5 // 4)
+        return _families(kinds)[0](sample, thorough, NO_DESIGNS).frugal, recipe
+    folds = min(max(round(FOLDS * _HELD_OUT_ROWS / sample.rows), 1), FOLDS)
+    best = CrossValidation(sample, kinds, folds).best(brief)
+    advance(0.6)
+    # Half as many rows again bear a few more trees.
+    return best.design(sample, thorough), best.recipe._replace(trees=best.recipe.trees * 5 // 4)
 
 
-def _score(trial: Trial, splits: list[Split], seeks_error: bool) -> float:
-    """Squared error, which is steady, and where the loss seeks it the error too."""
-    total = 0.0
-    for scores, (_, held_out) in zip(trial.scores, splits, strict=True):
-        chances, masses = probabilities(scores), held_out.masses
-        total += np.sum(masses * (1 - 2 * chances + (chances**2).sum(axis=0)))
-        if seeks_error:
-            total += T("werr",1.)*(masses.sum() - np.take_along_axis(masses, chances.argmax(axis=0)[None], 0).sum())
-    return float(total)
+def _families(kinds: Collection[str]) -> list[Family]:
+    return [additive_designs] if set(kinds) == {"additive"} else [table_designs, additive_designs]

@@ -1,52 +1,80 @@
 """Judge a design by the unrestricted fusion rule: one score for each pattern of codes."""
 
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from fewbits.arrays import Floats, Ints
-from fewbits.search.joint.histograms import count_classes, refine_cells
-from fewbits.search.joint.levels import Criterion, total_cost
-from fewbits.search.joint.local import Prices, State
+from fewbits.arrays import Bytes, Floats, Ints
+from fewbits.search.jit import kernel
+from fewbits.search.joint.levels import Criterion, best_intervals, total_cost
+from fewbits.search.joint.prices import Prices
 from fewbits.search.joint.sample import Maps, Sample
-
-
-def cells_of(sample: Sample, maps: Maps) -> tuple[Ints, int]:
-    """Each row's pattern of codes, numbered among those that occur, and how many do."""
-    cells: Ints = np.zeros(sample.rows, np.uint32)
-    count = 1
-    for column, level_of in maps.items():
-        cells, count = refine_cells(cells, count, sample.ranks[column], level_of)
-    return cells, count
+from fewbits.search.joint.scan import NO_CONTEXT, Design
+from fewbits.search.joint.state import Proposal, State
+from fewbits.search.joint.tune import T
 
 
 class TableState(State):
-    def __init__(self, sample: Sample, maps: Maps, criterion: Criterion, prices: Prices) -> None:
-        self.sample, self.maps, self.criterion, self.prices = sample, maps, criterion, prices
-        self.cells, self.count = cells_of(sample, maps)
-        self._contexts: dict[int | None, tuple[Ints, int]] = {}
-        places, count = self._context(None)
-        masses = np.bincount(places, sample.weights, sample.classes * count)
-        self.cost = total_cost(masses.reshape(1, sample.classes, count), 0, criterion)
-        self.objective = self.cost + prices.of_design(sample, maps)
+    def __init__(self, sample: Sample, maps: Maps, criterion: Criterion, prices: Floats) -> None:
+        self.sample, self.criterion, self.prices = sample, criterion, prices
+        price = self._hold(maps)
+        places, keys, self.masses = _tabulate(
+            sample.ranks, sample.labels, sample.weights, sample.classes, self.design
+        )
+        self.context = NO_CONTEXT._replace(places=places, weights=sample.weights, keys=keys)
+        self.objective = price + total_cost(self.masses[None], 0, criterion)
+
+    @classmethod
+    def priced(
+        cls, sample: Sample, maps: Maps, criterion: Criterion, prices: Prices, scale: float = 1.0
+    ) -> Self:
+        """A χ² of one is worth a row's squared error, in the cells where there is any to gain."""
+        masses = cls(sample, maps, criterion, prices.by_column(sample, 1.0)).masses
+        totals = masses.sum(axis=0)
+        rates = (masses + sample.prior[:, None]) / (totals + 1)
+        errors = 1 - (rates**2).sum(axis=0)
+        unit = np.average(errors, weights=totals * errors ** T("upow", 0.5) + 1e-300)
+        return cls(sample, maps, criterion, prices.by_column(sample, scale * float(unit)))
+
+    @property
+    def cells(self) -> int:
+        """How many patterns of codes occur."""
+        return len(self.context.keys)
 
     def with_maps(self, maps: Maps) -> Self:
         return type(self)(self.sample, maps, self.criterion, self.prices)
 
-    def histogram(self, column: int, group_of: Ints) -> Floats:
+    def partitioned(self, column: int, levels: int) -> Self:
+        """The state with one column's exactly best map, among those with one interval a level."""
         sample = self.sample
-        places, count = self._context(column if column in self.maps else None)
-        histogram = np.zeros((group_of[-1] + 1, sample.classes, count))
-        count_classes(sample.ranks[column], group_of, places, sample.weights, histogram)
-        return histogram
+        rest = self.apply(Proposal(0.0, column, sample.single_level(column)))
+        shape = (sample.sizes[column], sample.classes, rest.cells)
+        places = sample.ranks[column] * np.intp(rest.masses.size) + rest.context.places
+        histogram = np.bincount(places, sample.weights, np.prod(shape)).reshape(shape)
+        return self.apply(Proposal(0.0, column, best_intervals(histogram, levels, self.criterion)))
 
-    def _context(self, without: int | None) -> tuple[Ints, int]:
-        """Each row's class and cell as one index, leaving out one sensor; and the cells."""
-        if without not in self._contexts:
-            cells, count = self.cells, self.count
-            if without is not None:
-                others = {j: level_of for j, level_of in self.maps.items() if j != without}
-                cells, count = cells_of(self.sample, others)
-            self._contexts[without] = self.sample.labels * np.uint32(count) + cells, count
-        return self._contexts[without]
+
+@kernel
+def _tabulate(
+    ranks: Ints, labels: Bytes, weights: Floats, classes: int, design: Design
+) -> tuple[Ints, Ints, Floats]:
+    """The `places` and `keys` of a table's context, and its masses, (classes, cells)."""
+    places, patterns = np.zeros(len(labels), np.uint32), 1
+    for sensor in range(len(design.columns)):
+        column, level_of = ranks[design.columns[sensor]], design.maps[sensor]
+        levels = design.levels[sensor]
+        patterns *= levels
+        for row in range(len(places)):
+            places[row] = places[row] * levels + level_of[column[row]]
+    number, keys = np.zeros(patterns, np.uint32), np.empty(min(patterns, len(places)), np.int64)
+    cells = 0
+    for row in range(len(places)):
+        if number[places[row]] == 0:
+            keys[cells] = places[row]
+            cells += 1
+            number[places[row]] = cells
+    masses = np.zeros(classes * cells)
+    for row in range(len(places)):
+        places[row] = labels[row] * cells + number[places[row]] - 1
+        masses[places[row]] += weights[row]
+    return places, keys[:cells], masses.reshape(classes, cells)

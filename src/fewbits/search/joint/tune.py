@@ -1,3 +1,8 @@
+K = {}
 import os
+
+
 def T(name, default):
-    return type(default)(os.environ.get("T_"+name, default))
+    if name not in K:
+        K[name] = type(default)(os.environ.get("T_" + name, default))
+    return K[name]

@@ -1,0 +1,96 @@
+"""The search's kernels against plain NumPy and brute force."""
+
+from itertools import pairwise, product
+
+import numpy as np
+import pytest
+from scipy.special import logsumexp, softmax
+
+from fewbits.search.joint.additive import AdditiveState
+from fewbits.search.joint.candidates import numeric_candidates
+from fewbits.search.joint.levels import BRIER, SOFT_ERROR, THOROUGH, Criterion, cheapest_path
+from fewbits.search.joint.logistic import logistic_terms
+from fewbits.search.joint.objective import FamilyHinge
+from fewbits.search.joint.prices import Prices
+from fewbits.search.joint.sample import make_sample
+from fewbits.search.joint.table import TableState
+
+
+def random_sample(seed, classes):
+    rng = np.random.default_rng(seed)
+    ranks = rng.integers(40, size=(4, 900), dtype=np.uint16)
+    labels = ((ranks[0] + ranks[1] * (ranks[2] > 20) + rng.integers(20, size=900)) // 25) % classes
+    counts, sizes = rng.uniform(0.5, 2, 900), [40] * 4
+    return make_sample(
+        ranks, labels.astype(np.uint8), counts, np.ones(classes), sizes, np.full(4, 3.0), 0
+    )
+
+
+@pytest.mark.parametrize("most", [8, 100, 5000])
+def test_ranks_put_each_reading_in_its_interval(most):
+    rng = np.random.default_rng(most)
+    readings = np.append(rng.normal(size=2000).round(2), [np.nan, np.inf, -np.inf, 1e308, 5e-324])
+    candidates = numeric_candidates(readings, None, most)
+    expected = np.searchsorted(candidates.lows, readings, side="right") - 1
+    expected[np.isnan(readings)] = len(candidates.lows)
+    assert np.array_equal(candidates.rank(readings), expected)
+    assert len(candidates.lows) <= most
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_logistic_terms_match_the_formulas(classes):
+    rng = np.random.default_rng(0)
+    full, masses = rng.normal(0, 12, (classes, 300)), rng.random((classes, 300))
+    scores = full[1:] - full[0] if classes == 2 else full
+    loss, statistics = logistic_terms(scores, masses)
+    residuals = masses - masses.sum(axis=0) * softmax(full, axis=0)
+    assert loss == pytest.approx(np.sum(masses * (logsumexp(full, axis=0) - full)), rel=1e-8)
+    assert statistics[..., 0] == pytest.approx(residuals[-len(scores) :], abs=1e-8)
+
+
+def test_the_cheapest_path_equals_brute_force():
+    for seed in range(20):
+        losses, found = np.random.default_rng(seed).random((7, 3)), np.zeros(7, np.uint8)
+
+        def cost(path, losses=losses):
+            return losses[range(7), path].sum() + 0.3 * sum(a != b for a, b in pairwise(path[:-1]))
+
+        cheapest_path(losses, 0.3, found)
+        assert cost(found) == pytest.approx(min(map(cost, product(range(3), repeat=7))))
+
+
+@pytest.mark.parametrize("kind", [BRIER, SOFT_ERROR])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_table_proposal_changes_the_objective_by_what_it_promised(classes, kind):
+    sample = random_sample(0, classes)
+    state = TableState.priced(
+        sample, {}, Criterion.of(kind, sample.prior, 2.0), Prices(2, 4, 0.3, 1)
+    )
+    for column, levels in [(0, 2), (1, 3), (2, 2), (0, 5), (3, 2), (1, 4)]:
+        (proposal,) = state.propose([(column, levels, THOROUGH)], 16)
+        changed = state.apply(proposal)
+        assert changed.objective - state.objective == pytest.approx(proposal.change, abs=1e-6)
+        assert proposal.level_of.max() < levels
+        state = changed
+    assert state.spent >= 4
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_an_additive_state_keeps_its_scores_and_tables_in_step(classes):
+    sample = random_sample(1, classes)
+    state = AdditiveState(sample, Prices(0.1, 4, 0))
+    for column, levels in [(0, 2), (1, 3), (0, 4), (2, 2)]:
+        state = state.apply(*state.propose([(column, levels, THOROUGH)], 16))
+    state = state.with_maps({j: m for j, m in state.maps.items() if j != 1})
+    pairs = zip(state.context.tables, state.maps.items(), strict=True)
+    summed = sum(table[:, level_of[sample.ranks[j]]] for table, (j, level_of) in pairs)
+    assert np.ptp(state.scores - summed, axis=1) == pytest.approx(0, abs=1e-9)
+    assert np.ptp(summed) > 0.1
+
+
+def test_the_family_hinge_has_the_least_error_as_its_least_risk():
+    rng, hinge = np.random.default_rng(0), FamilyHinge(4)
+    chances = rng.dirichlet(np.ones(4), 50).T
+    least = (hinge.losses(hinge.best_scores(chances)) * chances).sum(axis=0)
+    assert least == pytest.approx(1 - chances.max(axis=0))
+    assert (chances.T @ hinge.losses(rng.normal(size=(4, 2000))) >= least[:, None] - 1e-12).all()
