@@ -34,12 +34,13 @@ class Entry:
 
 def softplus(x: Array) -> Array:
     """Return ln(1 + eˣ) without overflow."""
-    return np.asarray(np.logaddexp(0.0, x))
+    return np.logaddexp(0.0, x)
 
 
 def sigmoid(x: Array) -> Array:
     """Return 1 / (1 + e⁻ˣ)."""
-    return 1 / (1 + np.exp(-x))
+    odds: Array = np.exp(-x)
+    return 1 / (1 + odds)
 
 
 def _hinge(margin: Array) -> Array:
