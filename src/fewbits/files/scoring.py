@@ -144,7 +144,8 @@ def _unused(column: Column, quantizer: ColumnQuantizer | None) -> pl.Series:
     """What cannot be read in a column that decides nothing is missing, not an error."""
     try:
         if isinstance(quantizer, CategoricalQuantizer):
-            return _matched(column, quantizer.categories)[0]
+            known = quantizer.categories
+            return _matched(column, known)[0] if known else column.text()
         return read_numbers(column).values
     except ValueError:
         return pl.repeat(None, len(column.cells), dtype=pl.Float64, eager=True)
@@ -164,8 +165,6 @@ def _matched(column: Column, known: Sequence[Value]) -> tuple[pl.Series, list[st
     cells = text.drop_nulls().unique(maintain_order=True)
     words = {value for value in known if isinstance(value, str)}
     codes = {value: value for value in known if not isinstance(value, str)}
-    if not codes and words.issuperset(cells) and not column.notation.missing:
-        return text, []
     respelled, stated = by_key(words), set(map(key, column.notation.missing))
     missing = missing_categories(cells) if words else set(filter(is_missing_number, cells))
     numbers = _numbers(column, text, cells) if codes else {}
@@ -184,12 +183,18 @@ def _matched(column: Column, known: Sequence[Value]) -> tuple[pl.Series, list[st
         else:
             values.append(cell)
             unseen.append(cell)
+    return _replaced(text, cells, values), unseen
+
+
+def _replaced(text: pl.Series, cells: pl.Series, values: list[Value | None]) -> pl.Series:
+    """The column with each of its distinct cells replaced by a value of any type."""
+    changed = {cell: value for cell, value in zip(cells, values, strict=True) if cell != value}
     kinds = {type(value) for value in values if value is not None}
+    if kinds <= {str}:
+        return text.replace(changed) if changed else text
     distinct = pl.Series([*values, None], dtype=pl.Object if len(kinds) > 1 else None)
-    indices = text.replace_strict(
-        cells, range(len(cells)), default=len(cells), return_dtype=pl.UInt32
-    )
-    return distinct.gather(indices), unseen
+    positions = pl.int_range(len(cells), eager=True)
+    return distinct.gather(text.replace_strict(cells, positions, default=len(cells)))
 
 
 def _numbers(column: Column, text: pl.Series, cells: pl.Series) -> dict[str, Value]:
