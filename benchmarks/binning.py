@@ -64,9 +64,8 @@ def speed():
         }.items():
             binner = Binner(**options)
             ours = least_ms(partial(binner.fit, X, y), 2 if binner.min_share == 0 else repeats)
-            print(
-                f"{rows:<10,} {name:<16} {ours:8.2f} {peer[binner.monotone] / ours:11.1f}x {fast / ours:11.1f}x"
-            )
+            ratios = f"{peer[binner.monotone] / ours:11.1f}x {fast / ours:11.1f}x"
+            print(f"{rows:<10,} {name:<16} {ours:8.2f} {ratios}")
     X, y = generated(10_000, 1_000)
     print(f"10,000 rows by 1,000 columns: {least_ms(partial(Binner().fit, X, y), 1):.0f} ms")
     X, y = generated(200_000, 1)

@@ -78,6 +78,7 @@ def test_auto_seldom_bends_on_noise():
     assert sum(trend in ("peak", "valley") for trend in trends) <= 5
 
 
+@pytest.mark.filterwarnings("ignore:.*no split")
 def test_auto_is_the_better_direction():
     for seed in range(10):
         X, y = draw(lambda x: x / 20, 800, seed)
@@ -111,6 +112,17 @@ def test_woe_follows_the_trend_through_pure_bins(cancer):
     assert any((binner.table(name)["rate"] == 0).any() for name in monotone)
     for name in monotone:
         assert (signs[binner.trends_[name]] * np.diff(binner.table(name)["woe"][:-1]) >= 0).all()
+
+
+@pytest.mark.parametrize("monotone", [None, "rising", "falling"])
+@pytest.mark.filterwarnings("ignore:.*no split")
+def test_pure_bins_are_kept_only_if_they_earn_it(cancer, monotone):
+    default, mixed = (
+        Binner(monotone=monotone, min_events=least, min_non_events=least).fit(*cancer).summary()
+        for least in (0, 1)
+    )
+    gains = default.set_index("column")["iv"] - mixed.set_index("column")["iv"]
+    assert gains.min() > -1e-9
 
 
 def test_a_table_on_new_data():

@@ -6,6 +6,7 @@ import math
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.tree import DecisionTreeClassifier
 
 from fewbits.search.binning import Limits, best_bins, best_groups, running_sums, tally
 from fewbits.search.cost import Cost
@@ -179,6 +180,21 @@ def test_narrowing_is_close_and_claims_no_false_proof(trend, shape):
         assert gaps[-1] > -1e-9
         assert gaps[-1] < 1e-9 or not quick.optimal
     assert np.mean(gaps) < 0.005
+
+
+@pytest.mark.parametrize("trend", ["rising", "falling", "peak", "valley"])
+def test_narrowing_never_loses_to_a_trees_prebins(trend):
+    for seed in range(25):
+        weights = noisy_weights(np.random.default_rng(seed), 600, np.zeros_like).clip(0, 1)
+        tree = DecisionTreeClassifier(min_samples_leaf=30, max_leaf_nodes=20)
+        tree.fit(np.arange(600)[:, None], weights[:, 1])
+        cuts = np.sort(tree.tree_.threshold[tree.tree_.feature == 0] + 0.5).astype(int)
+        sums, cost = running_sums(weights), cost_for(EVERY["js"], weights)
+        ours, theirs = (
+            best_bins(places, cost, Limits(8, min_size=30), trend, 128)
+            for places in (sums, sums[[0, *cuts, -1]])
+        )
+        assert ours.cost <= theirs.cost + 1e-9
 
 
 @pytest.mark.parametrize("classes", [2, 3])

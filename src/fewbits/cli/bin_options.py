@@ -40,6 +40,9 @@ def show_table(table: "pl.DataFrame") -> str:
     """Every row, in aligned columns."""
     import polars as pl
 
+    whole = [
+        c.name for c in table if c.dtype.is_float() and ((c % 1 == 0) & (c.abs() < 1e15)).all()
+    ]
     with pl.Config(
         tbl_formatting="NOTHING",
         tbl_hide_column_data_types=True,
@@ -51,4 +54,4 @@ def show_table(table: "pl.DataFrame") -> str:
         fmt_str_lengths=48,
         float_precision=3,
     ):
-        return str(table)
+        return str(table.cast(dict.fromkeys(whole, pl.Int64)))

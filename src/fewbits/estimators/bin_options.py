@@ -22,11 +22,12 @@ PerColumn: TypeAlias = Option | Mapping[Any, Option]
 MAX_BINS = 1000
 MAX_EXHAUSTIVE = 1000
 _RARE_ROWS = 10
+_LIKELIHOOD = as_divergence("js")
 
 
 @dataclass(frozen=True)
 class BinOptions:
-    """One column's options. Those without a default here have one in each estimator."""
+    """One column's options. The defaults here are for those that `Scorecard` lacks."""
 
     levels: int
     monotone: str | None
@@ -41,9 +42,9 @@ class BinOptions:
     merge: bool | tuple[Value, ...]
     min_levels: int
     max_share: float
-    divergence: Divergence | None = None
-    max_pvalue: float | None = None
-    exhaustive: int = 0
+    max_pvalue: float | None
+    divergence: Divergence = _LIKELIHOOD
+    exhaustive: int = 32
 
     def limits(self, rows: float) -> Limits:
         """The limits on a column with so many rows, missing and special ones included."""
@@ -72,7 +73,7 @@ def column_options(estimator: Any, training: Training) -> dict[str, BinOptions]:
     """Each column's options, from parameters that are one value or `{column: value}`."""
     shared: dict[str, Any] = {}
     own: dict[str, dict[str, Any]] = {}
-    for parameter, default in _defaults(type(estimator)).items():
+    for parameter, default in _defaults(estimator.__class__).items():
         value = getattr(estimator, parameter)
         if parameter == "categorical" and not isinstance(value, Mapping | bool | None):
             value = dict.fromkeys(_listed(value), True)

@@ -10,7 +10,7 @@ from sklearn.base import TransformerMixin
 from fewbits.arrays import Array, Floats
 from fewbits.estimators.base import ModelEstimator
 from fewbits.estimators.bin_options import PerColumn, column_options
-from fewbits.estimators.column_bins import ColumnBins, best_column_bins
+from fewbits.estimators.column_bins import ColumnBins, best_column_bins, divergence_parts
 from fewbits.estimators.tables import (
     ByColumn,
     count_columns,
@@ -22,9 +22,8 @@ from fewbits.estimators.tables import (
 from fewbits.estimators.tallies import class_weights_by, tally_column, weights_as_rows
 from fewbits.estimators.training import ClassWeight, Training, check_training
 from fewbits.model import Axis, ColumnQuantizer, Fusion, Model, Sensor, Table
-from fewbits.model.evidence import filled_shares, gini_and_ks, shares_of, weight_of_evidence
+from fewbits.model.evidence import filled_shares, gini_and_ks, weight_of_evidence
 from fewbits.model.labels import level_labels
-from fewbits.search.cost import Cost
 from fewbits.theory import Divergence, DivergenceLike, as_divergence
 from fewbits.threads import thread_map
 
@@ -142,7 +141,7 @@ class Binner(TransformerMixin, ModelEstimator):
             counts = _Counts(bins.weights.sum(axis=1).astype(np.int64), bins.weights, bins.weights)
             if training.weights is not None:
                 counts = _count(bins.quantizer, training, np.arange(classes))
-            return _Column(position, bins, counts, as_divergence(own.divergence or "iv"))
+            return _Column(position, bins, counts, own.divergence)
 
         large = len(training.labels) * len(options) > _THREADED_CELLS
         columns = thread_map(fit_column, range(len(options)), worthwhile=large)
@@ -185,18 +184,20 @@ class Binner(TransformerMixin, ModelEstimator):
         self._model()
         found = []
         for name, column in self._columns.items():
-            filled, shares = column.filled(column.counts), shares_of(column.counts.as_rows)
-            gini, ks = gini_and_ks(column.counts.as_rows)
+            filled, weights = column.filled(column.counts), column.counts.as_rows
+            gini, ks = gini_and_ks(weights)
             found.append(
                 {
                     "column": name,
                     "bins": int(np.count_nonzero(column.counts.rows)),
                     "trend": column.bins.trend or "none",
-                    "iv": _parts(as_divergence("iv"), shares, filled).sum(),
-                    "js": _parts(as_divergence("js"), shares, filled).sum() / 2,
+                    "iv": divergence_parts(as_divergence("iv"), weights, filled).sum(),
+                    "js": divergence_parts(as_divergence("js"), weights, filled).sum() / 2,
                     "gini": gini,
                     "ks": ks,
-                    "divergence": _parts(column.divergence, shares, filled, self._priors).sum(),
+                    "divergence": divergence_parts(
+                        column.divergence, weights, filled, self._priors
+                    ).sum(),
                     "optimal": column.bins.optimal,
                 }
             )
@@ -253,7 +254,7 @@ class Binner(TransformerMixin, ModelEstimator):
     def _table(self, key: Any, X: Any, y: Any, sample_weight: Any) -> dict[str, Any]:
         column, classes = self._column(key), self.model_.classes
         counts = self._counts(column, X, y, sample_weight)
-        filled, shares = column.filled(counts), shares_of(counts.as_rows)
+        filled, weights = column.filled(counts), counts.as_rows
         woe = weight_of_evidence(filled)
         if counts is column.counts:
             woe = self.model_.woe_tables[column.position]
@@ -263,8 +264,8 @@ class Binner(TransformerMixin, ModelEstimator):
             "bin": level_labels(column.bins.quantizer),
             **count_columns(counts.rows, counts.weights, classes),
             **dict(zip(headings, woe.T, strict=True)),
-            "iv": _parts(as_divergence("iv"), shares, filled),
-            "divergence": _parts(column.divergence, shares, filled, self._priors),
+            "iv": divergence_parts(as_divergence("iv"), weights, filled),
+            "divergence": divergence_parts(column.divergence, weights, filled, self._priors),
         }
 
     def __sklearn_tags__(self) -> Any:
@@ -282,16 +283,6 @@ def _count(quantizer: ColumnQuantizer, data: Training, class_order: Array) -> _C
         for weights in (data.weights, weights_as_rows(data.weights))
     )
     return _Counts(np.bincount(codes, minlength=levels), given, as_rows)
-
-
-def _parts(
-    divergence: Divergence, shares: Floats, filled: Floats, priors: Floats | None = None
-) -> Floats:
-    """Each bin's part of the divergence, with absent classes filled in where it is infinite."""
-    pure = np.isinf(divergence.cells([0.0, 1.0], [1.0, 0.0]))
-    filling = pure if shares.shape[1] == 2 else pure.any()
-    factors = np.ones(shares.shape[1]) if priors is None else priors
-    return 0.0 - Cost.of(divergence, factors).cells(np.where(np.flip(filling), filled, shares))
 
 
 def _model_of(training: Training, columns: list[_Column]) -> Model:

@@ -13,7 +13,6 @@ from fewbits.search.binning import Binning, best_bins, pooled, running_sums, tre
 from fewbits.search.binning.narrowing import even_points
 from fewbits.search.binning.rebin import Bins, Candidates
 from fewbits.search.cost import Cost
-from fewbits.theory import as_divergence
 
 _INTERVALS = 64
 _MOST_LEVELS = 64
@@ -63,7 +62,7 @@ class CardColumn:
         column, asked = self.candidates, self.options.monotone
         if column.ordinary < 2:
             return []
-        alone = _alone(column)
+        alone = _alone(column, self.options)
         if not column.categorical and {asked, alone.trend} == {"rising", "falling"}:
             return [f"left out, as the data runs against monotone={asked!r}"]
         if len(alone.edges) > 2:
@@ -102,7 +101,7 @@ def card_column(tally: Tally, options: BinOptions) -> CardColumn:
     limits = replace(options.limits(weights.sum()), levels=min(options.levels, _MOST_LEVELS))
     candidates = Candidates(weights, len(ordinary), categorical, fixed, None, limits)
     trend = None if categorical else options.monotone
-    trend = _own_trend(candidates) if trend == "auto" else trend
+    trend = _own_trend(candidates, options) if trend == "auto" else trend
     return CardColumn(tally, options, cuts, replace(candidates, trend=trend))
 
 
@@ -132,18 +131,18 @@ def _candidate_edges(sums: Floats, count: int) -> Ints:
     return np.union1d(by_rows, by_value)
 
 
-def _own_trend(column: Candidates) -> str | None:
+def _own_trend(column: Candidates, options: BinOptions) -> str | None:
     held = column.weights[: column.ordinary]
     held = held[held.any(axis=1)]
     if column.fixed or len(held) < 2:
         return trend_of(held[:, 1] / held.sum(axis=1))
-    return _alone(column).trend
+    return _alone(column, options).trend
 
 
-def _alone(column: Candidates) -> Binning:
+def _alone(column: Candidates, options: BinOptions) -> Binning:
     """The column's best bins with no other column to help."""
     held, totals = column.weights[: column.ordinary], column.weights.sum(axis=0)
     if column.categorical:
         held = held[np.argsort(held[:, 1] / held.sum(axis=1))]
-    cost = Cost.of(as_divergence("js"), 1 / totals)
-    return best_bins(running_sums(held), cost, column.limits, "auto", _INTERVALS // 2)
+    cost = Cost.of(options.divergence, 1 / totals)
+    return best_bins(running_sums(held), cost, column.limits, "auto", options.exhaustive)

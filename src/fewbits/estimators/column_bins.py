@@ -1,20 +1,24 @@
 """From one column's tally to its best bins."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from fewbits.arrays import Floats
+from fewbits.arrays import Floats, Ints
 from fewbits.estimators.bin_options import BinOptions
 from fewbits.estimators.tallies import CategoricalTally, NumericTally, Tally, extra_levels
 from fewbits.model import ColumnQuantizer
+from fewbits.model.evidence import filled_shares, shares_of
 from fewbits.search.binning import Limits, best_bins, best_groups, follows, pooled, trend_of
-from fewbits.search.cost import Cost
+from fewbits.search.cost import Cost, infinite_without
 from fewbits.theory import Divergence
 
 _LEAST_BOUND = 10.0
 _SCANNED_CELLS = 1024
+_SOME = 1e-30  # of a row
 
 
 @dataclass(frozen=True)
@@ -29,38 +33,55 @@ class ColumnBins:
     given_up: tuple[str, ...]  # what to warn of
 
 
-def bounded_cost(divergence: Divergence, factors: Floats, totals: Floats, cells: Floats) -> Cost:
-    """The cost, with a bound on the evidence that a bin may claim where pure ones are infinite.
+class _Ordinary(NamedTuple):
+    """The ordinary bins: cuts, or each category's bin."""
 
-    The bound on the likelihood ratio is the number of rows in the rarest class: as much as the
-    data could show for a bin without it. It widens to take in any one mixed value of `cells`.
-    """
-    bound = max(totals.min(), _LEAST_BOUND)
-    shares = cells[cells.all(axis=1)] / totals
-    bound = max(bound, (shares.max(axis=1) / shares.min(axis=1)).max(initial=0))
-    masses = factors * totals
-    low, high = masses.min() / masses.max(), masses.max() / masses.min()
-    if len(masses) == 2:
-        low = high = masses[1] / masses[0]
-    return Cost.of(divergence, factors, low / bound, high * bound)
+    rule: Sequence[float] | Ints
+    weights: Floats
+    optimal: bool
 
 
 def best_column_bins(column: Tally, options: BinOptions, priors: Floats) -> ColumnBins:
-    """`priors` is the mass that each class has in all, as the divergence sees it."""
-    assert options.divergence is not None
-    if isinstance(column, NumericTally):
-        totals = column.sums[-1] + column.extras.sum(axis=0)
-        cells = np.diff(column.sums[: 1 if len(column.sums) > _SCANNED_CELLS else None], axis=0)
-    else:
-        totals, cells = column.weights.sum(axis=0) + column.extras.sum(axis=0), column.weights
-    limits = options.limits(totals.sum())
-    if limits.min_events and limits.min_non_events:  # no bin can be pure
-        cost = Cost.of(options.divergence, priors / totals)
-    else:
-        cost = bounded_cost(options.divergence, priors / totals, totals, cells)
-    if isinstance(column, CategoricalTally):
-        return _grouped(column, options, cost, limits)
-    return _cut(column, options, cost, limits)
+    """`priors` is the mass that each class has in all, as the divergence sees it.
+
+    Where a pure bin's divergence is infinite, the search bounds it. Pure bins are then kept only
+    if they still win with half a row of the absent class filled in.
+    """
+    divergence, numeric = options.divergence, isinstance(column, NumericTally)
+    inner = column.sums[-1] if isinstance(column, NumericTally) else column.weights.sum(axis=0)
+    totals = inner + column.extras.sum(axis=0)
+    limits, free = options.limits(totals.sum()), Cost.of(divergence, priors / totals)
+    mixed = limits.min_events and limits.min_non_events
+    cost = free if mixed else _bounded_cost(column, divergence, priors, totals)
+    found = _search(column, options, cost, limits.fallbacks())
+    needed = infinite_without(divergence)
+    if len(totals) == 2 and not found.weights[:, needed].all() and options.cuts is None:
+        least = np.maximum([limits.min_non_events, limits.min_events], _SOME * needed).tolist()
+        stricter = replace(limits, min_non_events=least[0], min_events=least[1])
+        other = _search(column, options, free, [stricter])
+
+        def worth(bins: _Ordinary) -> float:
+            weights = np.vstack([bins.weights, column.extras])
+            return float(
+                divergence_parts(divergence, weights, filled_shares(weights), priors).sum()
+            )
+
+        if len(other.weights) and not stricter.broken(other.weights):
+            found = max(found, other, key=worth)
+    choices = len(column.values) if isinstance(column, NumericTally) else len(column.weights)
+    options = options if numeric else replace(options, monotone=None, decimals=None)
+    notes = unmet(found.weights, choices if options.cuts is None else 1, options, limits)
+    return _finished(column, options, found, notes)
+
+
+def divergence_parts(
+    divergence: Divergence, weights: Floats, filled: Floats, priors: Floats | None = None
+) -> Floats:
+    """Each bin's part of the divergence, on the `filled` shares where it would be infinite."""
+    needed = infinite_without(divergence)
+    shares = np.where(needed if weights.shape[1] == 2 else needed.any(), filled, shares_of(weights))
+    factors = np.ones(weights.shape[1]) if priors is None else priors
+    return 0.0 - Cost.of(divergence, factors).cells(shares)
 
 
 def unmet(weights: Floats, choices: int, options: BinOptions, limits: Limits) -> list[str]:
@@ -77,70 +98,63 @@ def unmet(weights: Floats, choices: int, options: BinOptions, limits: Limits) ->
     return notes
 
 
-def _cut(column: NumericTally, options: BinOptions, cost: Cost, limits: Limits) -> ColumnBins:
-    binary = column.sums.shape[1] == 2
-    trend, optimal = options.monotone if binary else None, False
-    if options.cuts is not None or len(column.sums) == 1:
-        cuts, choices = options.cuts or (), 1
-        weights = column.weights_between(cuts)
-    else:
-        for attempt in limits.fallbacks():
-            found = best_bins(column.sums, cost, attempt, trend, options.exhaustive)
-            if found.cost < math.inf:
+def _bounded_cost(column: Tally, divergence: Divergence, priors: Floats, totals: Floats) -> Cost:
+    """A bin's likelihood ratio counts only up to the number of rows in the rarest class.
+
+    That is as much as the data could show for a bin without that class. In a column of few
+    values, the bound widens to take in any value that has every class.
+    """
+    bound = max(totals.min(), _LEAST_BOUND)
+    if isinstance(column, CategoricalTally) or len(column.sums) <= _SCANNED_CELLS:
+        cells = np.diff(column.sums, axis=0) if isinstance(column, NumericTally) else column.weights
+        shares = cells[(cells > 0).all(axis=1)] / totals
+        bound = (shares.max(axis=1) / shares.min(axis=1)).max(initial=bound)
+    low, high = priors.min() / priors.max(), priors.max() / priors.min()
+    if len(priors) == 2:
+        low = high = priors[1] / priors[0]
+    return Cost.of(divergence, priors / totals, low / bound, high * bound)
+
+
+def _search(column: Tally, options: BinOptions, cost: Cost, attempts: list[Limits]) -> _Ordinary:
+    """The best bins under the first of `attempts` that any bins meet; failing all, one bin."""
+    if isinstance(column, CategoricalTally):
+        if not len(column.weights):
+            return _Ordinary(np.zeros(0, np.int64), column.weights, True)
+        for limits in attempts:
+            groups = best_groups(column.weights, cost, limits, options.exhaustive)
+            if groups.cost < math.inf:
                 break
-        cuts, optimal, choices = column.cuts(found.edges), found.optimal, len(column.values)
-        weights = np.diff(column.sums[found.edges], axis=0)
-    notes = unmet(weights, choices, options, limits)
-    held = weights[weights.any(axis=1)]
-    rates = held[:, 1] / held.sum(axis=1)
-    if trend != "auto" and not follows(rates, trend):
-        notes.append(f"monotone={trend!r} cannot be met with the given cuts")
-    levels = _extra_levels(column, options, weights)
-    quantizer = column.quantizer(cuts, levels)
-    return _finished(
-        column, quantizer, weights, levels, trend_of(rates) if binary else None, optimal, notes
-    )
-
-
-def _grouped(
-    column: CategoricalTally, options: BinOptions, cost: Cost, limits: Limits
-) -> ColumnBins:
-    bins, weights, optimal = np.zeros(0, np.int64), column.weights, False
-    for attempt in limits.fallbacks() if len(column.weights) else ():
-        found = best_groups(column.weights, cost, attempt, options.exhaustive)
-        bins, weights, optimal = found.bins, pooled(column.weights, found.bins), found.optimal
-        if found.cost < math.inf:
+        return _Ordinary(groups.bins, pooled(column.weights, groups.bins), groups.optimal)
+    if options.cuts is not None or len(column.sums) == 1:
+        cuts = options.cuts or ()
+        return _Ordinary(cuts, column.weights_between(cuts), options.cuts is None)
+    trend = options.monotone if column.sums.shape[1] == 2 else None
+    for limits in attempts:
+        bins = best_bins(column.sums, cost, limits, trend, options.exhaustive)
+        if bins.cost < math.inf:
             break
-    notes = unmet(
-        weights, len(column.weights), replace(options, monotone=None, decimals=None), limits
-    )
-    levels = _extra_levels(column, options, weights)
-    return _finished(column, column.quantizer(bins, levels), weights, levels, None, optimal, notes)
+    weights = np.diff(column.sums[bins.edges], axis=0)
+    return _Ordinary(column.cuts(bins.edges), weights, bins.optimal)
 
 
-def _extra_levels(column: Tally, options: BinOptions, weights: Floats) -> list[int]:
-    if not options.merge:
-        return list(range(len(weights), len(weights) + len(column.extras)))
-    both = np.vstack([weights, column.extras])
-    sizes = both.sum(axis=1, keepdims=True)
-    rates = np.where(sizes > 0, both / np.where(sizes > 0, sizes, 1), 9.0)  # empty bins lie far off
-    return extra_levels(column, options, rates[: len(weights)], rates[len(weights) :])
-
-
-def _finished(
-    column: Tally,
-    quantizer: ColumnQuantizer,
-    ordinary: Floats,
-    levels: list[int],
-    trend: str | None,
-    optimal: bool,
-    notes: list[str],
-) -> ColumnBins:
-    weights = np.zeros((quantizer.levels, ordinary.shape[1]))
-    weights[: len(ordinary)] = ordinary
-    np.add.at(weights, levels, column.extras)
-    merged = min(levels) < len(ordinary)
-    broken = any("cannot" in note for note in notes)
-    return ColumnBins(
-        quantizer, weights, len(ordinary), trend, optimal and not (merged or broken), tuple(notes)
-    )
+def _finished(column: Tally, options: BinOptions, found: _Ordinary, notes: list[str]) -> ColumnBins:
+    count, classes = found.weights.shape
+    every = np.vstack([found.weights, column.extras])
+    sizes = every.sum(axis=1, keepdims=True)
+    rates = np.divide(
+        every, sizes, out=np.full(every.shape, 9.0), where=sizes > 0
+    )  # empty: far off
+    levels = extra_levels(column, options, rates[:count], rates[count:])
+    trend = None
+    if isinstance(column, CategoricalTally):
+        quantizer: ColumnQuantizer = column.quantizer(np.asarray(found.rule), levels)
+    else:
+        quantizer = column.quantizer(tuple(found.rule), levels)
+        held = rates[:count, 1][sizes[:count, 0] > 0]
+        trend = trend_of(held) if classes == 2 else None
+        if options.cuts and options.monotone != "auto" and not follows(held, options.monotone):
+            notes.append(f"monotone={options.monotone!r} cannot be met with the given cuts")
+    weights = np.zeros((quantizer.levels, classes))
+    np.add.at(weights, [*range(count), *levels], every)
+    spoilt = min(levels) < count or any("cannot" in note for note in notes)
+    return ColumnBins(quantizer, weights, count, trend, found.optimal and not spoilt, tuple(notes))

@@ -1,5 +1,7 @@
 """The plot of one column's bins."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
@@ -23,7 +25,7 @@ def plot_bins(sensor: Sensor, classes: tuple[Value, ...], weights: Floats | None
     axes = figure.subplots()
     bottoms = shares.cumsum(axis=1) - shares
     colours = ["#b8c7d9", "#d9774b"] if len(classes) == 2 else [None] * len(classes)
-    marks: list[object] = [
+    marks: list[Any] = [
         axes.bar(places, shares[:, k], bottom=bottoms[:, k], color=colour)
         for k, colour in enumerate(colours)
     ]

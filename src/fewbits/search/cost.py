@@ -13,11 +13,11 @@ bounds the discriminant and, unlike added counts, keeps the cost concave and hom
 
 import math
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fewbits.arrays import Floats, Ints
+from fewbits.arrays import Flags, Floats, Ints
 from fewbits.search.jit import kernel
 from fewbits.search.leaf import leaf
 from fewbits.theory import Divergence, Loss, equivalent
@@ -66,6 +66,12 @@ class Cost(NamedTuple):
     def spans(self, sums: Floats, starts: Ints, stops: Ints) -> Floats:
         """The cost of each cell `sums[stop] - sums[start]`, for running sums of class weights."""
         return _spans(self, sums, starts, stops)
+
+
+def infinite_without(divergence: Divergence) -> Flags:
+    """For the first class and the second, whether a cell without it has infinite divergence."""
+    table = _tabulated(divergence)
+    return np.isinf([table.last_slope, table.at_zero])
 
 
 class _Table(NamedTuple):
@@ -140,7 +146,7 @@ def pair_cost(cost: Cost, mu: float, pi: float) -> float:
         return -cost.below[1] * mu - cost.below[2] * pi
     if mu >= cost.above[0] * pi:
         return -cost.above[1] * mu - cost.above[2] * pi
-    bits = np.float64(mu / pi).view(np.int64)
+    bits: Any = np.float64(mu / pi).view(np.int64)
     step = np.uint64(min((bits >> _SHIFT) - _FIRST, len(cost.pieces) - 1))
     t = (bits & ((1 << _SHIFT) - 1)) * 2.0**-_SHIFT
     pieces = cost.pieces

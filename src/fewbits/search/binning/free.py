@@ -36,7 +36,7 @@ def _by_blocks(sums: Floats, cost: Cost, limits: Limits) -> Ints | None:
     So a result that obeys the true limits is optimal; otherwise the blocks at fault are split.
     """
     last = len(sums) - 1
-    bounds = np.union1d([0, last + 1], np.linspace(1, last, _BLOCKS).astype(np.int64))
+    bounds: Ints = np.union1d([0, last + 1], np.linspace(1, last, _BLOCKS).astype(np.int64))
     while len(wide := _holding_a_bin(sums, bounds, limits)) and len(bounds) < last // _PARTS:
         bounds = _split(bounds, wide)
     corner = np.zeros(last + 1, dtype=np.bool_)

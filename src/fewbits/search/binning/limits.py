@@ -28,7 +28,7 @@ class Limits:
     @cached_property
     def least(self) -> Floats:
         """The least non-events, events and size of a bin."""
-        return np.array([self.min_non_events, self.min_events, self.min_size]) * (1 - _SLACK)
+        return np.multiply([self.min_non_events, self.min_events, self.min_size], 1 - _SLACK)
 
     @property
     def most(self) -> float:

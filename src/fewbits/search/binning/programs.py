@@ -13,7 +13,7 @@ import numpy as np
 from fewbits.arrays import Floats, Ints
 from fewbits.search.cost import Cost, cell_cost, pair_cost
 from fewbits.search.jit import kernel
-from fewbits.search.leaf import leaf
+from fewbits.search.leaf import ONE, ZERO, leaf
 from fewbits.threads import blocks, thread_map
 
 _FAN_BITS = 2  # each node of the tree of starts has four children
@@ -89,7 +89,7 @@ def _extend(
 ) -> None:
     """Add a bin that ends at each of `stops`."""
     ceiling, kept = np.empty((4, 3)), np.empty((len(best) >> _FAN_BITS) + 2, np.int64)
-    origin = np.int64(-1)
+    origin = -ONE
     for first in range(stops.start, stops.stop, _GROUP):
         last = min(first + _GROUP, stops.stop) - 1
         # One start that suits the whole group gives a plane that the best must lie under.
@@ -189,25 +189,25 @@ def _place(sums: Floats, first: int, point: int, rate: float) -> tuple[float, fl
 def _sift(cost: Cost, tree: _Tree, ceiling: Floats, earliest: int, latest: int, kept: Ints) -> int:
     """List the first points of the small nodes that may beat the negated `ceiling` somewhere."""
     top = len(tree.offsets) - 2
-    count, start, height = 0, np.int64(0), top
+    count, start, height = 0, ZERO, top
     while start <= latest and count < len(kept):
         shift = height * _FAN_BITS
         last = start + (1 << shift) - 1
-        open_ = last >= earliest
-        if open_ and last < len(tree.sums):
+        promising = last >= earliest
+        if promising and last < len(tree.sums):
             node = tree.offsets[height] + (start >> shift)
-            open_ = tree.corners[node, 0, 2] < np.inf
-            if open_:
+            promising = tree.corners[node, 0, 2] < np.inf
+            if promising:
                 for corner in range(len(ceiling)):
                     x, y, least = ceiling[corner, 0], ceiling[corner, 1], -ceiling[corner, 2]
-                    open_ = _may_beat(cost, tree.corners, node, x, y, least - cost.tolerance)
-                    if open_:
+                    promising = _may_beat(cost, tree.corners, node, x, y, least - cost.tolerance)
+                    if promising:
                         break
-        if open_ and height > 1:
+        if promising and height > 1:
             height -= 1
             continue
         kept[count] = start
-        count += open_
+        count += promising
         start = last + 1
         while height < top and not start & ((1 << ((height + 1) * _FAN_BITS)) - 1):
             height += 1

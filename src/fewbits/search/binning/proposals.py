@@ -5,7 +5,7 @@ import numpy as np
 from fewbits.arrays import Floats, Ints
 from fewbits.search.binning.limits import large_enough, size_between
 from fewbits.search.jit import kernel
-from fewbits.search.leaf import leaf
+from fewbits.search.leaf import ONE, ZERO, leaf
 
 _STRIDE = 32
 _LEAVES = 20
@@ -29,10 +29,10 @@ def quantiles(sums: Floats, count: int) -> Ints:
     """The positions on both sides of each quantile's value."""
     last = len(sums) - 1
     points, least = np.zeros(2 * count + 1, np.int64), np.zeros(3)
-    total = size_between(sums, np.int64(0), last)
+    total = size_between(sums, ZERO, last)
     for i in range(1, count + 1):
         least[2] = total * i / count
-        point = last if i == count else _reach(sums, np.int64(0), np.int64(1), least)
+        point = last if i == count else _reach(sums, ZERO, ONE, least)
         heavy = size_between(sums, point - 1, point) > total / count / 2
         points[2 * i - 1], points[2 * i] = point - heavy, point
     return points
@@ -68,8 +68,8 @@ def _rate(sums: Floats, start: int, stop: int) -> float:
 def turning_points(sums: Floats, grid: Ints, least: Floats) -> Ints:
     """The ends, and in each step of the grid where the rate most clearly turns up and down."""
     last = len(sums) - 1
-    first_open = _reach(sums, np.int64(0), np.int64(1), least)
-    last_open = _reach(sums, last, np.int64(-1), least)
+    first_open = _reach(sums, ZERO, ONE, least)
+    last_open = _reach(sums, last, -ONE, least)
     points = np.zeros((len(grid), 2), np.int64)
     points[0, 0], points[0, 1], points[1, 0] = last, first_open, last_open
     for i in range(2, len(grid), 2):
@@ -86,8 +86,8 @@ def splits(sums: Floats, edges: Ints, least: Floats) -> Ints:
     """For each bin, the likeliest and the outermost places at which it could be cut in two."""
     points = np.zeros((len(edges), 4), np.int64)
     for k in range(1, len(edges)):
-        low = _reach(sums, edges[k - 1], np.int64(1), least)
-        high = _reach(sums, edges[k], np.int64(-1), least)
+        low = _reach(sums, edges[k - 1], ONE, least)
+        high = _reach(sums, edges[k], -ONE, least)
         if low <= high:
             rate = _rate(sums, edges[k - 1], edges[k])
             points[k, 0], points[k, 1] = low, high
@@ -113,7 +113,7 @@ def nearby(sums: Floats, edges: Ints, radius: int, least: Floats) -> Ints:
             points[k, i] = _furthest(sums, first, min(max(cut + high, 0), last), rate, sign)
         points[k, 4] = cut
         for i, tight in enumerate(
-            (_reach(sums, before, np.int64(1), least), _reach(sums, after, np.int64(-1), least))
+            (_reach(sums, before, ONE, least), _reach(sums, after, -ONE, least))
         ):
             points[k, 5 + i] = tight if abs(tight - cut) <= radius else cut
     return points.ravel()
@@ -123,12 +123,12 @@ def nearby(sums: Floats, edges: Ints, radius: int, least: Floats) -> Ints:
 def tree_cuts(sums: Floats, min_size: float) -> Ints:
     """The cuts of a decision tree, which is what other libraries choose their bins from."""
     last, least = len(sums) - 1, np.zeros(3)
-    least[2] = max(min_size, size_between(sums, np.int64(0), last) / _LEAVES * (1 - 1e-11))
+    least[2] = max(min_size, size_between(sums, ZERO, last) / _LEAVES * (1 - 1e-11))
     leaves, count = np.zeros((2 * _LEAVES + 1, 2), np.int64), 1
     leaves[0, 1] = last
     for node in range(len(leaves)):
         start, stop = leaves[node, 0], leaves[node, 1]
-        low, high = _reach(sums, start, np.int64(1), least), _reach(sums, stop, np.int64(-1), least)
+        low, high = _reach(sums, start, ONE, least), _reach(sums, stop, -ONE, least)
         if start < low <= high < stop and count + 2 <= len(leaves):
             leaves[count, 0], leaves[count + 1, 1] = start, stop
             leaves[count, 1] = leaves[count + 1, 0] = _purest(sums, start, stop, low, high)

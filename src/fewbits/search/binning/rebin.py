@@ -65,7 +65,7 @@ def rebin(
     """
     pulls = pulls - curvatures * pulls.sum() / curvatures.sum()  # the intercept takes the mean
     count = column.ordinary
-    ordinary = np.arange(count)
+    ordinary: Ints = np.arange(count)
     if count > 1 and not column.fixed:
         ordinary = _ordinary_bins(column, pulls[:count], curvatures[:count], bin_price)
     levels = int(ordinary.max(initial=-1)) + 1

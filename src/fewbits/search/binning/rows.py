@@ -61,14 +61,14 @@ class Odds:
             _multiply(self._odds, self.rows.cells[column], np.exp(change))
 
     def histogram(self, column: int, cells: int) -> tuple[Floats, Floats]:
-        """Each cell's pull and curvature: its score s would gain `pull * s - curvature * s**2 / 2`."""
+        """Each cell's pull and curvature: a score s gains `pull * s - curvature * s**2 / 2`."""
         sums = np.zeros((cells, 2))
         _histogram(self.rows.cells[column], self._odds, self.rows.events, self.rows.weights, sums)
         curvatures = sums[:, 1] + 1e-9
         return sums[:, 0] + curvatures * self.scores.get(column, 0.0), curvatures
 
     def chances(self) -> Floats:
-        return 1 - 1 / (1 + self._odds)
+        return np.asarray(1 - 1 / (1 + self._odds))
 
     def recentre(self) -> None:
         """A Newton step on the intercept."""

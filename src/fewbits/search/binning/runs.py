@@ -55,8 +55,8 @@ def _part(readings: Floats, labels: Ints, parted: Floats) -> int:
     front, back = 0, len(readings) - 1
     for i in range(len(readings)):
         parted[np.uint64(front)] = parted[np.uint64(back)] = readings[i]
-        front += 1 - np.int64(labels[i])
-        back -= np.int64(labels[i])
+        front += labels[i] == 0
+        back -= labels[i] != 0
     return front
 
 
