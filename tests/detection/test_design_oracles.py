@@ -99,6 +99,16 @@ def test_cuts_fall_exactly_on_the_jumps_of_a_density():
     assert d.cuts[0] == pytest.approx([1, 2, 3], abs=1e-14)
 
 
+@pytest.mark.skipif(not hasattr(stats, "Mixture"), reason="needs SciPy's random variables")
+@pytest.mark.parametrize("width", [1e-3, 1e-6])
+def test_a_narrow_component_is_found(width):
+    spiked = stats.Mixture([stats.Normal(), stats.Normal(mu=1, sigma=width)], weights=[0.99, 0.01])
+    d = design(stats.Normal(), spiked, levels=2)
+    alone = design(norm(), norm(1, width), levels=2)
+    assert d.cuts[0] == pytest.approx(alone.cuts[0], abs=width / 100)
+    assert d.error == pytest.approx(0.99 / 2 + 0.01 * alone.error, abs=1e-10)
+
+
 def test_heavy_discrete_tails():
     d = design(stats.zipf(2), stats.zipf(3), levels=2)
     assert d.error == pytest.approx((stats.zipf.pmf(1, 2) + stats.zipf.sf(1, 3)) / 2, abs=1e-9)

@@ -12,6 +12,7 @@ from fewbits.detection.ladder import Ladder, Tails
 from fewbits.detection.laws import Continuous, Discrete, Law
 
 _TINY = 1e-300  # stands for a mass that is positive but underflows
+_NOTABLE_GAIN = 1e-8  # in squared Hellinger distance
 _NEGLIGIBLE_GAIN = 1e-10
 _UNDRAWN = 0.02  # of each tail
 
@@ -133,18 +134,29 @@ class ContinuousReading(Reading):
         return np.asarray(5 * np.where(reach > 0, reach, reach.max(axis=0)).min(axis=0))
 
     def finest_masses(self) -> Floats:
-        """Quarter each atom, again and again while that adds to the Hellinger distance."""
-        settled = [self.masses[:, [0, -1]]]
-        lows, highs = self.edges[:-1], self.edges[1:]
+        settled = self._quartered(self.edges[:-1], self.edges[1:], _NEGLIGIBLE_GAIN)[1]
+        return np.hstack([self.masses[:, [0, -1]], *settled])
+
+    def sharpened(self) -> Reading:
+        """The reading with finer atoms around features that are narrower than its own."""
+        pairs = np.stack([self.masses[:, :-1], self.masses[:, 1:]], axis=2)
+        abrupt = _gains(pairs) > 100 * _NOTABLE_GAIN
+        atoms = abrupt[:-1] | abrupt[1:]
+        added = self._quartered(self.edges[:-1][atoms], self.edges[1:][atoms], _NOTABLE_GAIN)[0]
+        return self.split_at(added) if len(added) else self
+
+    def _quartered(self, lows: Floats, highs: Floats, gain: float) -> tuple[Floats, list[Floats]]:
+        """Quarter intervals for as long as that gains; give the new edges and the last quarters."""
+        added, settled = np.empty(0), []
         while len(lows):
             points = np.linspace(lows, highs, 5, axis=1)
             starts = np.arange(points.size).reshape(points.shape)[:, :-1]
             parts = self.tails(points.ravel()).between(starts, starts + 1)
-            gain = np.sqrt(parts.sum(axis=2).prod(axis=0)) - np.sqrt(parts.prod(axis=0)).sum(axis=1)
-            going = gain > _NEGLIGIBLE_GAIN
+            going = _gains(parts) > gain
             settled.append(parts[:, ~going].reshape(2, -1))
             lows, highs = points[going, :-1].ravel(), points[going, 1:].ravel()
-        return np.hstack(settled)
+            added = np.append(added, lows)
+        return added, settled
 
     def densities(self, cuts: Floats) -> Densities:
         low, high = self._bulk(cuts)
@@ -167,7 +179,13 @@ def reading_of(negative: Law, positive: Law, sensor: str) -> Reading:
     for name, total in zip(("negative", "positive"), reading.masses.sum(axis=1), strict=True):
         if not abs(total - 1) < 1e-6:
             raise ValueError(f"the cdf of {name} does not rise from 0 to 1 for sensor {sensor}")
-    return reading
+    return reading.sharpened()
+
+
+def _gains(parts: Floats) -> Floats:
+    """What telling apart the parts along the last axis adds to the squared Hellinger distance."""
+    whole = np.sqrt(parts.sum(axis=-1).prod(axis=0))
+    return np.asarray(whole - np.sqrt(parts.prod(axis=0)).sum(axis=-1))
 
 
 def _filled(llr: Floats) -> Floats:
