@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix, mutual_info_score, roc_auc_score
 
 from fewbits import Scorecard
-from fewbits.model import Calibration, CategoricalQuantizer, NumericQuantizer
+from fewbits.model import Axis, Calibration, CategoricalQuantizer, Fusion, NumericQuantizer, Table
 from fewbits.report import html_report, rules
 from fewbits.report.performance import Performance, information
 from fewbits.report.sample import Sample
@@ -182,3 +182,10 @@ def test_a_notebook_shows_a_fitted_estimator_as_its_model():
     card.fit(np.repeat([[1.0], [2.0]], 50, axis=0), np.repeat([0, 1, 0, 1], [40, 10, 10, 40]))
     assert card._repr_html_() == card._repr_mimebundle_()["text/html"] == card.model_._repr_html_()
     assert "(-inf, 1.5) 50.0% 20.0%" in Page(card._repr_html_()).text
+
+
+def test_stability_names_its_bins_by_probability_not_by_nearly_equal_scores():
+    fusion = Fusion((Table.of([Axis.whole(0, 2)], [1 + 2.0**-20, 1 + 2.0**-19]),))
+    steep = Calibration((0.0, 1 + 2.0**-20, 1 + 2.0**-19), (0.0, 0.1, np.log(9)))
+    model, X = replace(model_of(*thresholds(1, 0.5), fusion=fusion), calibration=steep), [[0], [1]]
+    assert "[90.00%, 100%) 50.0% 50.0%" in Page(html_report(model, X, against=X)).text
