@@ -14,6 +14,7 @@ _HOMES = {
     "Model": "fewbits.model",
     "Scorecard": "fewbits.estimators.scorecard",
     "design": "fewbits.detection",
+    "evaluate": "fewbits.estimators.evaluation",
     "frontier": "fewbits.estimators.frontier",
     "load": "fewbits.model",
 }

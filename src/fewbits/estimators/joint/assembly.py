@@ -1,13 +1,50 @@
-"""Turn what the search found into the model's own tables."""
+"""Turn what the search found into the model and its tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from fewbits.arrays import Floats
-from fewbits.model import Axis, Fusion, Table
+from fewbits.estimators.joint.ranking import Ranked
+from fewbits.model import Axis, Calibration, Fusion, Model, Quantizer, Sensor, Table
 from fewbits.search.joint.boosting import Tree
+from fewbits.search.joint.patterns import Patterns
 from fewbits.search.joint.rules import Rule, all_codes
+from fewbits.search.network.codewords import Channel
+
+
+def model_of(
+    ranked: Ranked,
+    loss: str,
+    quantizers: Mapping[str, Quantizer],
+    used: list[int],
+    sent: Patterns,
+    fusion: Fusion,
+    calibration: Calibration,
+) -> Model:
+    """`quantizers` is keyed by sensor, and `sent` has a column for each sensor in `used`."""
+    rows, totals = ranked.rows, ranked.source.class_totals
+    # What each level sent is recorded in sample weight, free of class weights.
+    masses = sent.masses * (totals / np.maximum(sent.masses.sum(axis=1), 1e-300))[:, None]
+    sensors = []
+    for j, (name, quantizer) in enumerate(quantizers.items()):
+        by_level = totals[None]
+        if j in used:
+            codes = sent.codes[:, used.index(j)]
+            by_level = np.transpose([np.bincount(codes, row, quantizer.levels) for row in masses])
+        tidy = tuple(tuple(float(f"{mass:.10g}") for mass in level) for level in by_level)
+        sensors.append(Sensor(name, quantizer, tidy))
+    return Model(
+        kind="joint",
+        classes=rows.classes,
+        columns=rows.frame.names,
+        named=rows.frame.named,
+        target=rows.target,
+        loss=loss,
+        sensors=tuple(sensors),
+        fusion=fusion,
+        calibration=calibration,
+    )
 
 
 def fusion_of(rule: Rule, sensors: Sequence[int]) -> Fusion:
@@ -22,6 +59,19 @@ def fusion_of(rule: Rule, sensors: Sequence[int]) -> Fusion:
         tree_axes, tree_scores = _unfolded(tree, rule.levels, sensors)
         scores[tree_axes] = scores.get(tree_axes, 0.0) + tree_scores
     return Fusion(tuple(_table(*item) for item in scores.items()))
+
+
+def fusion_over(rule: Rule, sensors: Sequence[int], channels: Sequence[Channel]) -> Fusion:
+    """The fusion of a rule that reads symbols, addressed by the words that arrive."""
+    channel_of = dict(zip(sensors, channels, strict=True))
+
+    def by_word(axis: Axis) -> Axis:
+        channel = channel_of[axis.sensor]
+        slots = tuple(axis.slots[symbol] for symbol in np.argsort(channel.words))
+        return Axis(axis.sensor, slots, axis.slots[-1] if channel.link.dropout else None)
+
+    tables = fusion_of(rule, sensors).tables
+    return Fusion(tuple(Table(tuple(map(by_word, table.axes)), table.scores) for table in tables))
 
 
 def _table(axes: Sequence[Axis], scores: Floats) -> Table:

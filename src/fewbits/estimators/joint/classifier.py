@@ -1,6 +1,7 @@
 """The scikit-learn front end of the joint search."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -10,13 +11,18 @@ from sklearn.utils import check_random_state
 
 from fewbits.arrays import Array, Ints
 from fewbits.estimators.base import ModelClassifier
+from fewbits.estimators.joint.alarms import Proof, Target
 from fewbits.estimators.joint.budgets import Limit, budget_of
 from fewbits.estimators.joint.fitting import Progress, fit_joint
+from fewbits.estimators.joint.layout import Layout, Nodes, within_reach
+from fewbits.estimators.joint.network import fit_network
 from fewbits.estimators.joint.ranking import SAMPLE_ROWS, rank
-from fewbits.estimators.source import InMemory
+from fewbits.estimators.source import InMemory, Source
 from fewbits.estimators.training import ClassWeight, check_training, whole_number
 from fewbits.search.joint.objective import objective_for
 from fewbits.search.joint.plan import FUSIONS, Plan
+from fewbits.search.link import Rates
+from fewbits.search.network.design import NetworkPlan
 from fewbits.theory import Loss, as_loss
 
 _CATEGORY_SMOOTHING = 10.0
@@ -47,6 +53,18 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
         A factor on the weights of each class.
     categorical : list of names or positions, optional
         Columns of numbers to treat as categories. Text is always categorical.
+    sensors : dict, optional
+        ``{node: [columns]}``. A node applies a small learned rule to its own columns and sends
+        only its bits. Every other column is a sensor of its own, and comes after the nodes.
+    flip, dropout : float, list or dict, default=0.0
+        The chance that each bit flips, and that a message is lost: one rate for all sensors, one
+        for each in order, or ``{sensor: rate}``. The fit minimises the expected risk over these
+        links, and chooses the word that each level sends.
+    false_alarm : float, optional
+        Detect the second of two classes as often as possible, with at most this share of the
+        first raising an alarm. Half of the first class is held out to prove the rate.
+    confidence : float, default=0.95
+        The least probability, over training sets, that the true rate is within `false_alarm`.
     random_state : int, default=0
         Seeds the folds and the search. The model does not depend on the number of threads.
     progress : callable, optional
@@ -59,8 +77,12 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
     bits_ : dict
         The bits that each sensor spends.
     risk_ : float
-        The φ-risk on the training rows.
+        The φ-risk on the training rows, in expectation over the links.
+    held_out_ : (negatives, alarms) or None
+        With `false_alarm`, the negatives that were held out and how many raised an alarm.
     """
+
+    held_out_: Proof | None
 
     def __init__(
         self,
@@ -71,6 +93,11 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
         fusion: str = "auto",
         class_weight: ClassWeight = None,
         categorical: Sequence[str | int] | None = None,
+        sensors: Nodes = None,
+        flip: Rates = 0.0,
+        dropout: Rates = 0.0,
+        false_alarm: float | None = None,
+        confidence: float = 0.95,
         random_state: int | None = 0,
         progress: Progress | None = None,
     ) -> None:
@@ -80,6 +107,11 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
         self.fusion = fusion
         self.class_weight = class_weight
         self.categorical = categorical
+        self.sensors = sensors
+        self.flip = flip
+        self.dropout = dropout
+        self.false_alarm = false_alarm
+        self.confidence = confidence
         self.random_state = random_state
         self.progress = progress
 
@@ -90,15 +122,30 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
         loss, seed = as_loss(self.loss), self._seed()
         progress = self.progress or (lambda stage, done: None)
         progress("ranking the columns", 0.0)
-        source = InMemory(check_training(X, y, sample_weight, self.class_weight))
+        source: Source = InMemory(check_training(X, y, sample_weight, self.class_weight))
+        everything, held_out = source, None
+        if self.false_alarm is not None:
+            source, held_out = Target(self.false_alarm, self.confidence).split(everything, seed)
         rows = source.sample(SAMPLE_ROWS, seed)
-        budget = budget_of(self.bits, self.levels, rows.frame.names, rows.column_name)
+        layout = Layout.of(self.sensors, rows)
+        links = layout.links(self.flip, self.dropout)
+        budget = budget_of(self.bits, self.levels, layout.names, layout.sensor_name)
         keys = [self.categorical] if isinstance(self.categorical, str) else self.categorical
-        categorical = {rows.column_name(key, "categorical") for key in ([] if keys is None else keys)}
+        categorical = {
+            rows.column_name(key, "categorical") for key in ([] if keys is None else keys)
+        }
         smoothing = 0.0 if self.fusion == "table" else _CATEGORY_SMOOTHING
         ranked = rank(source, rows, categorical, seed, smoothing=smoothing)
         objective = objective_for(loss, len(rows.classes), ranked.sample.totals.sum())
-        model, self.risk_ = fit_joint(ranked, Plan(budget, self.fusion, objective), progress)
+        plan, self.held_out_ = Plan(budget, self.fusion, objective), None
+        if self.sensors or held_out or not all(link.is_perfect for link in links):
+            plan = replace(plan, budget=within_reach(budget, links, self.fusion))
+            network = NetworkPlan(plan, layout.positions, links, held_out.aim if held_out else None)
+            whole = ranked.over(everything, held_out.rows.class_weights) if held_out else ranked
+            fitted = fit_network(ranked, whole, layout.names, network, held_out, progress)
+            model, self.risk_, self.held_out_ = fitted
+        else:
+            model, self.risk_ = fit_joint(ranked, plan, progress)
         self._keep(model)
         return self
 

@@ -1,15 +1,15 @@
 """Run a plan on ranked rows, and return the model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from fewbits.estimators.joint import passes
-from fewbits.estimators.joint.assembly import fusion_of
+from fewbits.estimators.joint.assembly import fusion_of, model_of
 from fewbits.estimators.joint.ranking import Ranked
-from fewbits.model import Calibration, Model, Quantizer, Sensor
-from fewbits.search.joint.patterns import Patterns, patterns_of
+from fewbits.model import Calibration, Model
+from fewbits.search.joint.patterns import patterns_of
 from fewbits.search.joint.plan import Plan
 from fewbits.search.joint.rules import fit_rule
 
@@ -38,36 +38,10 @@ def fit_joint(ranked: Ranked, plan: Plan, progress: Progress) -> Fitted:
         patterns, split, is_exact = passes.tally(ranked, [quantizers[j] for j in maps])
         rule = plan.rule_for(split, patterns, sample.seed)
     discriminant = plan.discriminant(rule, patterns)
-    scores, log_odds = (tuple(knots.tolist()) for knots in discriminant.knots)
-    frame = ranked.rows.frame
-    model = Model(
-        kind="joint",
-        classes=ranked.rows.classes,
-        columns=frame.names,
-        named=frame.named,
-        target=ranked.rows.target,
-        loss=plan.objective.name,
-        sensors=_sensors(ranked, quantizers, list(maps), patterns),
-        fusion=fusion_of(discriminant.rule, list(maps)),
-        calibration=Calibration(scores, log_odds),
-    )
+    calibration = Calibration(*(tuple(knots.tolist()) for knots in discriminant.knots))
+    named = dict(zip(ranked.rows.frame.names, quantizers, strict=True))
+    fusion = fusion_of(discriminant.rule, list(maps))
+    model = model_of(ranked, plan.objective.name, named, list(maps), patterns, fusion, calibration)
     risk = discriminant.risk if is_exact else passes.mean_risk(ranked, model, plan.objective)
     progress("done", 1.0)
     return Fitted(model, risk)
-
-
-def _sensors(
-    ranked: Ranked, quantizers: Sequence[Quantizer], used: list[int], patterns: Patterns
-) -> tuple[Sensor, ...]:
-    """Each sensor with the sample weight, free of class weights, that its levels sent."""
-    totals = ranked.source.class_totals
-    masses = patterns.masses * (totals / np.maximum(patterns.masses.sum(axis=1), 1e-300))[:, None]
-    sensors = []
-    for j, (column, quantizer) in enumerate(zip(ranked.columns, quantizers, strict=True)):
-        sent = totals[None]
-        if j in used:
-            codes = patterns.codes[:, used.index(j)]
-            sent = np.transpose([np.bincount(codes, row, quantizer.levels) for row in masses])
-        tidy = tuple(tuple(float(f"{mass:.10g}") for mass in level) for level in sent)
-        sensors.append(Sensor(column.name, quantizer, tidy))
-    return tuple(sensors)

@@ -1,7 +1,7 @@
 """Draw the sample that the search runs on, and rank its columns."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,15 +41,19 @@ class Ranked:
     def is_whole(self) -> bool:
         return bool(len(self.rows.labels) == self.source.class_rows.sum())
 
-    def quantizers(self, maps: Maps) -> list[ColumnQuantizer]:
+    def quantizer(self, column: int, maps: Maps) -> ColumnQuantizer:
+        """One level, if the column has no map."""
         sample = self.sample
-        return [
-            column.quantizer(
-                maps.get(j, sample.single_level(j)),
-                np.bincount(sample.ranks[j], sample.weights, sample.sizes[j]).astype(np.float64),
-            )
-            for j, column in enumerate(self.columns)
-        ]
+        masses = np.bincount(sample.ranks[column], sample.weights, sample.sizes[column])
+        level_of = maps.get(column, sample.single_level(column))
+        return self.columns[column].quantizer(level_of, masses.astype(np.float64))
+
+    def quantizers(self, maps: Maps) -> list[ColumnQuantizer]:
+        return [self.quantizer(j, maps) for j in range(len(self.columns))]
+
+    def over(self, source: Source, class_weights: Floats) -> "Ranked":
+        """The same columns, for passes over other rows."""
+        return replace(self, source=source, factors=class_weights)
 
 
 def rank(
@@ -78,28 +82,57 @@ def rank(
         column = CategoricalColumn(name, candidates, {value: i for i, value in enumerate(values)})
         ranked[name] = column, column.ranks(rows)
     columns = [ranked[name][0] for name in names]
-    sampled = np.bincount(rows.labels, counts, classes)
-    totals = source.class_totals * unit
-    sample = make_sample(
-        np.array([ranked[name][1] for name in names]),
-        rows.labels.astype(np.uint8),
-        counts,
-        rows.class_weights * (1.0 if share == 1 else totals / np.maximum(sampled, 1e-300)),
+    sample = _sample(
+        source,
+        rows,
+        [ranked[name][1] for name in names],
         [column.candidates.size for column in columns],
         np.array([column.freedom * share for column in columns]),
         seed,
     )
-    factors = unit * evidence_weights(totals, rows.class_weights)
+    factors = unit * evidence_weights(source.class_totals * unit, rows.class_weights)
     return Ranked(source, rows, columns, sample, factors)
+
+
+def resampled(
+    ranked: Ranked, rankers: Sequence[Callable[[Training], Ints]], sizes: Sequence[int], size: int
+) -> Sample:
+    """A sample of another size, with a column from each ranker."""
+    source, seed = ranked.source, ranked.sample.seed
+    rows = source.sample(size, seed)
+    ranks = thread_map(lambda ranker: ranker(rows), rankers)
+    return _sample(source, rows, ranks, sizes, np.zeros(len(sizes)), seed)
+
+
+def _sample(
+    source: Source,
+    rows: Training,
+    ranks: list[Ints],
+    sizes: Sequence[int],
+    freedom: Floats,
+    seed: int,
+) -> Sample:
+    unit, class_weights = _count_unit(rows.weights), rows.class_weights
+    counts = np.ones(len(rows.labels)) if rows.weights is None else rows.weights * unit
+    if len(rows.labels) < source.class_rows.sum():
+        sampled = np.bincount(rows.labels, counts, len(rows.classes))
+        class_weights = class_weights * (source.class_totals * unit / np.maximum(sampled, 1e-300))
+    labels = rows.labels.astype(np.uint8)
+    return make_sample(np.array(ranks), labels, counts, class_weights, sizes, freedom, seed)
+
+
+def are_counts(weights: Floats) -> bool:
+    """Whether weights count repeats, as whole numbers that start small do."""
+    return bool(weights.min() <= _LARGEST_UNIT and (weights == np.rint(weights)).all())
 
 
 def _count_unit(weights: Floats | None) -> float:
     """How many rows a weight of one stands for.
 
-    Whole numbers that start small count repeats. Any others are relative, such as amounts of
-    money, and are scaled to add up to Kish's effective sample size.
+    Weights that are not counts are relative, such as amounts of money, and are scaled to add up
+    to Kish's effective sample size.
     """
-    if weights is None or (weights.min() <= _LARGEST_UNIT and (weights == np.rint(weights)).all()):
+    if weights is None or are_counts(weights):
         return 1.0
     relative = weights / weights.max()
     return float(relative.sum() / np.sum(relative**2) / weights.max())

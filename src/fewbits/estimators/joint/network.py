@@ -1,0 +1,178 @@
+"""Fit a network: nodes with several columns, noisy links, a false-alarm rate."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+from scipy.special import logit
+
+from fewbits.arrays import Bytes
+from fewbits.estimators.evaluation import received_scores
+from fewbits.estimators.joint import passes
+from fewbits.estimators.joint.alarms import HeldOut, Proof
+from fewbits.estimators.joint.assembly import fusion_over, model_of
+from fewbits.estimators.joint.columns import Column
+from fewbits.estimators.joint.fitting import Progress
+from fewbits.estimators.joint.nodes import NodeColumn, encoded, silent_sensor
+from fewbits.estimators.joint.ranking import Ranked, resampled
+from fewbits.model import Calibration, GroupQuantizer, Model, Quantizer
+from fewbits.search.joint.patterns import Patterns, patterns_of
+from fewbits.search.joint.rules import Recipe, Rule, Split, fit_rule
+from fewbits.search.joint.sample import Maps
+from fewbits.search.network.design import NetworkPlan
+from fewbits.search.network.network import Network
+from fewbits.search.network.operating import Ladder, in_proportion
+
+_REFINING_ROWS = 200_000
+_FINAL_EFFORT = 4
+_RISK_DRAWS = 100_000
+
+
+class FittedNetwork(NamedTuple):
+    model: Model
+    risk: float
+    proof: Proof | None
+
+
+@dataclass(frozen=True)
+class _Senders:
+    """A network of only the sensors that send something, and their way back to the data."""
+
+    network: Network
+    sensors: list[int]  # each one's place in the model
+    columns: list[Column | NodeColumn]
+
+    def quantizers(self, maps: Maps) -> list[Quantizer]:
+        """The quantizers that send the words of these maps' symbols."""
+        sample, quantizers = self.network.sample, []
+        for i, symbol_of in maps.items():
+            words = self.network.channels[i].words
+            masses = np.bincount(sample.ranks[i], sample.weights, sample.sizes[i]).astype(
+                np.float64
+            )
+            quantizer = self.columns[i].quantizer(words[symbol_of].astype(np.uint8), masses)
+            quantizers.append(_with_levels(quantizer, len(words)))
+        return quantizers
+
+    def symbols(self, words: Sequence[np.ndarray], rows: int) -> Bytes:
+        symbols = np.empty((rows, len(words)), np.uint8)
+        for place, (i, sent) in enumerate(zip(self.network.maps, words, strict=True)):
+            symbols[:, place] = np.argsort(self.network.channels[i].words)[sent]
+        return symbols
+
+    def received(self, words: Patterns) -> Patterns:
+        """What arrives from patterns of words, with the classes weighted as in the design."""
+        sent = replace(words, codes=self.symbols(list(words.codes.T), len(words.codes)))
+        return self.network.received(sent, _FINAL_EFFORT)
+
+
+def fit_network(
+    ranked: Ranked,
+    whole: Ranked,
+    names: Sequence[str],
+    plan: NetworkPlan,
+    held_out: HeldOut | None,
+    progress: Progress,
+) -> FittedNetwork:
+    """`ranked` holds the rows to design on, and `whole` those and any that are held out."""
+    progress("searching for quantizers", 0.1)
+    network, recipe = plan.design(
+        ranked.sample, lambda done: progress("searching for quantizers", done)
+    )
+    senders = _senders(network, plan, ranked)
+    if not ranked.is_whole and network.maps and (network.is_small or not recipe.trees):
+        progress("refining the cuts on more rows", 0.8)
+        sizes = senders.network.sample.sizes
+        larger = resampled(
+            ranked, [column.ranks for column in senders.columns], sizes, _REFINING_ROWS
+        )
+        refined = plan.among(senders.sensors).refined(senders.network, recipe, larger)
+        senders = replace(senders, network=refined)
+    progress("fitting the fusion rule", 0.9)
+    network, proof = senders.network, None
+    rule, patterns = _fitted_rule(ranked, senders, plan, recipe)
+    if held_out is None:
+        rule, knots, _ = plan.plan.discriminant(rule, patterns)
+        maps, calibration = network.maps, Calibration(*(tuple(k.tolist()) for k in knots))
+    else:
+        maps, rule, proof = _at_rate(senders, rule, held_out)
+        calibration = Calibration()
+    used = [senders.sensors[i] for i in maps]
+    sending = dict(zip(used, senders.quantizers(maps), strict=True))
+    quantizers = {
+        name: sending[j] if j in sending else silent_sensor(plan.columns[j], ranked)
+        for j, name in enumerate(names)
+    }
+    sent = passes.tally(whole, list(sending.values())).whole
+    fusion = fusion_over(rule, used, [network.channels[i] for i in maps])
+    model = model_of(whole, plan.plan.objective.name, quantizers, used, sent, fusion, calibration)
+    risk = _risk(model, plan, sent, used, ranked.sample.seed)
+    progress("done", 1.0)
+    return FittedNetwork(model, risk, proof)
+
+
+def _senders(network: Network, plan: NetworkPlan, ranked: Ranked) -> _Senders:
+    columns = [
+        NodeColumn.of(network.local_rules[j], plan.columns[j], ranked)
+        if j in network.local_rules
+        else ranked.columns[plan.columns[j][0]]
+        for j in network.maps
+    ]
+    return _Senders(network.renumbered(), list(network.maps), columns)
+
+
+def _fitted_rule(
+    ranked: Ranked, senders: _Senders, plan: NetworkPlan, recipe: Recipe
+) -> tuple[Rule, Patterns]:
+    """The fusion in log-odds, from every row, and what it receives from them."""
+    network, seed = senders.network, ranked.sample.seed
+    if ranked.is_whole or not network.maps:
+        patterns = network.received(patterns_of(network.sample, network.maps), _FINAL_EFFORT)
+        return fit_rule(patterns, recipe, seed), patterns
+    whole, split, _ = passes.tally(ranked, senders.quantizers(network.maps))
+    factors = in_proportion(whole.masses.sum(axis=1), network.sample.totals)[:, None]
+    patterns, *parts = (senders.received(p.weighted(p.masses * factors)) for p in (whole, *split))
+    return plan.plan.rule_for(Split(*parts), patterns, seed), patterns
+
+
+def _at_rate(senders: _Senders, rule: Rule, held_out: HeldOut) -> tuple[Maps, Rule, Proof]:
+    """The detector that the held-out negatives allow, with its threshold moved to zero."""
+    ladder, rows = Ladder(senders.network, rule, held_out.aim), held_out.rows
+
+    def encode(shift: float) -> Bytes:
+        quantizers = senders.quantizers(ladder.maps(shift))
+        return senders.symbols([encoded(each, rows) for each in quantizers], len(rows.labels))
+
+    rung, proof = held_out.choose(ladder, encode)
+    if math.isinf(rung.threshold):
+        warnings.warn(
+            f"no detector could be shown to keep to false_alarm={held_out.target.rate:g}, so the "
+            "model never raises an alarm: allow more bits or a higher rate, or give more negatives",
+            stacklevel=4,
+        )
+        return {}, Rule((), logit(np.full((1, 1), min(held_out.target.rate, 0.25)))), proof
+    weights = rule.weights.copy()
+    weights[:, -1] -= rung.threshold
+    return ladder.maps(rung.shift), replace(rule, weights=weights), proof
+
+
+def _with_levels(quantizer: Quantizer, levels: int) -> Quantizer:
+    """Count the words that are never sent too, since a flipped bit can make them."""
+    if isinstance(quantizer, GroupQuantizer):
+        return structs.replace(quantizer, output=structs.replace(quantizer.output, levels=levels))
+    return structs.replace(quantizer, levels=levels)
+
+
+def _risk(model: Model, plan: NetworkPlan, sent: Patterns, used: list[int], seed: int) -> float:
+    """The expected loss over the links."""
+    codes = sent.codes[:, [used.index(j) for j in model.fusion.levels]]
+    received, scores = received_scores(
+        model, list(plan.links), codes, sent.masses, draws=_RISK_DRAWS, seed=seed
+    )
+    scores = scores.T if len(model.classes) == 2 else np.pad(scores, ((0, 0), (1, 0))).T
+    losses, held = plan.plan.objective.losses(scores), received.masses > 0
+    return float(losses[held] @ received.masses[held] / received.masses.sum())

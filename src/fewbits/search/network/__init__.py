@@ -1,0 +1,1 @@
+"""The joint search for a network: nodes with several columns, noisy links, a false-alarm rate."""

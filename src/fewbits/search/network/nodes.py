@@ -1,0 +1,165 @@
+"""Local rules: how a node turns its own columns into the one reading that it quantizes.
+
+The search sees each row's reading from a rule that was fitted without that row, so a flexible
+rule looks no better than it is.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from fewbits.arrays import Bytes, Floats, Ints
+from fewbits.search.joint.budget import Budget, levels_of
+from fewbits.search.joint.candidates import NumericCandidates, numeric_candidates
+from fewbits.search.joint.logistic import probabilities
+from fewbits.search.joint.objective import Softmax
+from fewbits.search.joint.patterns import Patterns, codes_of, patterns_of
+from fewbits.search.joint.plan import Plan
+from fewbits.search.joint.rules import Rule, Split, all_codes, best_trial, cell_numbers
+from fewbits.search.joint.sample import FOLDS, Maps, Sample
+from fewbits.search.network.smooth import fit_score, fold_scores, roughness
+from fewbits.search.network.transmission import distinct
+
+_CANDIDATES = 512
+_PART_LEVELS = 32
+_LEVELS_IN_ALL = 256  # a node with many columns reads each more coarsely
+_GRID_BITS = 12
+_GRID_SHRINKAGE = 8.0  # rows' worth of what a cell's class rates imply
+_SURE = 0.8  # below this probability, a node also names its second choice
+
+
+@dataclass(frozen=True)
+class Local:
+    """A rule on the codes that `parts` give, with its out-of-fold reading of each row."""
+
+    parts: Maps
+    readings: Floats
+    refit: Callable[[], Rule]  # on every row
+
+    @cached_property
+    def candidates(self) -> NumericCandidates:
+        return numeric_candidates(self.readings, None, _CANDIDATES)
+
+    @cached_property
+    def ranks(self) -> Ints:
+        return self.candidates.rank(self.readings)
+
+
+def some_columns(sample: Sample, columns: list[int]) -> Sample:
+    sizes = tuple(sample.sizes[j] for j in columns)
+    return replace(
+        sample, ranks=sample.ranks[columns], sizes=sizes, freedom=sample.freedom[columns]
+    )
+
+
+def even_levels(sample: Sample, column: int, levels: int, kept: Bytes | None = None) -> Bytes:
+    """A map to about equally full levels, with the cuts of `kept` too and a level for missing."""
+    cuts = np.diff((sample.centres[column] * levels).astype(np.intp)) > 0
+    if kept is not None:
+        cuts |= kept[1:-1] != kept[:-2]
+    has_missing = (sample.ranks[column] == sample.sizes[column] - 1).any()
+    return np.cumsum([0, *cuts, has_missing]).clip(max=255).astype(np.uint8)
+
+
+class Node:
+    """Proposes local rules for some columns. `design` is a joint design on single columns."""
+
+    def __init__(self, sample: Sample, columns: Sequence[int], design: Maps) -> None:
+        self.sample, self.columns = sample, columns
+        self.chosen = {j: design[j] for j in columns if j in design}
+        levels = int(np.clip(_LEVELS_IN_ALL // len(columns), 6, _PART_LEVELS))
+        parts = {j: even_levels(sample, j, levels, design.get(j)) for j in columns}
+        self.parts = {j: level_of for j, level_of in parts.items() if level_of.any()}
+
+    def alone(self) -> Local:
+        """What the node would make of the classes by itself."""
+        if self.sample.classes > 2:
+            return self._grid.opinion()
+        return self._score(np.eye(2)[:, self.sample.labels] * self.sample.weights)
+
+    def plain(self) -> Local:
+        """The codes of the columns that the joint design chose, as digits of one number."""
+        parts = dict(sorted(self.chosen.items(), key=lambda item: -levels_of(item[1]))[:3])
+        levels = tuple(map(levels_of, parts.values()))
+        digits = [np.arange(n) / place for n, place in zip(levels, np.cumprod(levels), strict=True)]
+        rule = Rule(levels, np.concatenate([*digits, [0.0]])[None])
+        return Local(parts, rule(codes_of(self.sample, parts))[0], lambda: rule)
+
+    def responses(self, costs: Floats) -> list[Local]:
+        """Rules that seek the least `costs[row, symbol]`, given the others and the fusion."""
+        steps, weights = np.diff(costs, axis=1), self.sample.weights
+        # A row wants a higher or a lower reading, by as much as that would change its loss.
+        wishes = np.array([steps.clip(min=0).sum(axis=1), -steps.clip(max=0).sum(axis=1)])
+        stakes = wishes.sum(axis=0)
+        if not stakes.any():
+            return []
+        score = self._score(wishes * weights * (weights @ stakes) / (weights @ stakes**2))
+        return [score] if self.sample.classes == 2 else [score, self._grid.cheapest(costs)]
+
+    @cached_property
+    def _grid(self) -> "_Grid":
+        return _Grid(self.sample, self.columns)
+
+    @cached_property
+    def _patterns(self) -> tuple[Bytes, Ints]:
+        codes, which = distinct(codes_of(self.sample, self.parts))
+        return codes.astype(np.uint8), which
+
+    def _score(self, masses: Floats) -> Local:
+        (codes, which), folds, seed = self._patterns, self.sample.folds, self.sample.seed
+        places = folds.astype(np.intp) * len(codes) + which
+        sums = np.array([np.bincount(places, row, FOLDS * len(codes)) for row in masses], float)
+        by_fold = sums.reshape(2, FOLDS, -1).swapaxes(0, 1)
+        whole = Patterns(codes, tuple(map(levels_of, self.parts.values())), by_fold.sum(axis=0))
+        splits = [Split(whole.weighted(whole.masses - m), whole.weighted(m)) for m in by_fold]
+        penalty = roughness(list(self.parts.values()))
+        rules = fold_scores(splits, penalty, seed)
+        readings = np.concatenate([rule(codes)[0] for rule in rules])[places]
+        trees = len(rules[0].trees)
+        return Local(self.parts, readings, lambda: fit_score(whole, penalty, trees, seed))
+
+
+class _Grid:
+    """One table over a node's columns. No single score can keep several classes apart."""
+
+    def __init__(self, sample: Sample, columns: Sequence[int]) -> None:
+        own = some_columns(sample, list(columns))
+        budget = Budget((_PART_LEVELS,) * len(columns), _GRID_BITS)
+        maps, _ = Plan(budget, "additive", Softmax(sample.classes)).design(own, lambda done: None)
+        self.sample, self.parts = sample, {columns[i]: level_of for i, level_of in maps.items()}
+        self.levels = tuple(map(levels_of, maps.values()))
+        self.cells = cell_numbers(codes_of(own, maps), self.levels)
+        splits = [
+            Split(*(patterns_of(own.subset(rows), maps) for rows in (~held, held)))
+            for held in (own.folds == fold for fold in range(FOLDS))
+        ]
+        rules = best_trial(splits, ("additive", "table", "tables"), sample.seed).rules
+        self.chances = np.array([probabilities(rule(all_codes(self.levels))).T for rule in rules])
+
+    def opinion(self) -> Local:
+        """The likeliest class and, where that is in doubt, the next."""
+
+        def named(chances: Floats) -> Floats:
+            ranking = chances.argsort(axis=-1)
+            first, second = ranking[..., -1], ranking[..., -2]
+            return first + np.where(chances.max(axis=-1) > _SURE, first, second) / chances.shape[-1]
+
+        return self._local(named(self.chances), named(self.chances.mean(axis=0)))
+
+    def cheapest(self, costs: Floats) -> Local:
+        """Each cell's cheapest symbol, by its own rows and by what its classes usually cost."""
+        sample, weighted = self.sample, costs * self.sample.weights[:, None]
+        by_class = np.zeros((sample.classes, costs.shape[1]))
+        np.add.at(by_class, sample.labels, weighted)
+        usual = _GRID_SHRINKAGE * self.chances @ (by_class / (sample.totals[:, None] + 1e-9))
+        by_fold = np.zeros_like(usual)
+        np.add.at(by_fold, (sample.folds, self.cells), weighted)
+        total = by_fold.sum(axis=0)
+        whole = (total + usual.mean(axis=0)).argmin(axis=-1)
+        return self._local((total - by_fold + usual).argmin(axis=-1) * 1.0, whole * 1.0)
+
+    def _local(self, by_fold: Floats, whole: Floats) -> Local:
+        rule = Rule(self.levels, np.zeros((1, sum(self.levels) + 1)), cells=whole[None])
+        return Local(self.parts, by_fold[self.sample.folds, self.cells], lambda: rule)
