@@ -72,7 +72,7 @@ def test_a_sensor_that_says_nothing_sends_nothing():
 
 
 def test_a_fit_on_a_large_sample_comes_close():
-    random = np.random.default_rng(2009)
+    random = np.random.default_rng(0)
     y = random.integers(2, size=200_000)
     X = random.normal(size=(len(y), 2)) + (2 * y - 1)[:, None]
     fitted = JointClassifier(levels=2).fit(X, y)

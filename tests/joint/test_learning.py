@@ -149,3 +149,13 @@ def test_a_rare_class_survives_sampling():
     y = (X[:, 0] > 0.99) & (X[:, 2] > 0.98)
     classifier = JointClassifier(2).fit(X, y)
     assert np.sum(classifier.predict(X) != y) <= y.sum() / 4
+
+
+@pytest.mark.parametrize(
+    "draw", [lambda r, n: r.integers(2, size=n), lambda r, n: r.random(n) < 0.3]
+)
+def test_data_simulated_with_the_fit_s_own_seed_is_sampled_fairly(draw):
+    rng = np.random.default_rng(0)
+    y = draw(rng, 200_000).astype(int)
+    X = rng.normal(2.0 * y - 1)[:, None]
+    assert JointClassifier(1, random_state=0).fit(X, y).score(X, y) > norm.cdf(1) - 0.005

@@ -9,6 +9,7 @@ import numpy as np
 
 from fewbits.arrays import Floats, Ints
 from fewbits.estimators.training import Training
+from fewbits.randomness import stream
 
 Summary = TypeVar("Summary")
 
@@ -64,7 +65,7 @@ def sampling_rates(class_rows: Ints, size: int) -> Floats:
 
 def thinned(training: Training, rates: Floats, seed: int | tuple[int, ...]) -> Training:
     """Keep each row with its class's probability. The weights are left as they were."""
-    draws = np.random.default_rng(seed).random(len(training.labels), dtype=np.float32)
+    draws = stream("sample", seed).random(len(training.labels), dtype=np.float32)
     rows = np.flatnonzero(draws < rates.astype(np.float32).take(training.labels))
     return replace(
         training,

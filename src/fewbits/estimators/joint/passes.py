@@ -11,6 +11,7 @@ from fewbits.estimators.joint.ranking import Ranked
 from fewbits.estimators.source import sampling_rates, thinned
 from fewbits.estimators.training import Training
 from fewbits.model import Model, Quantizer
+from fewbits.randomness import stream
 from fewbits.search.joint.cuts import CutMoves
 from fewbits.search.joint.objective import Objective
 from fewbits.search.joint.patterns import Patterns
@@ -57,7 +58,7 @@ def tally(ranked: Ranked, quantizers: Sequence[Quantizer]) -> Tally:
     def counted(part: Training, number: int) -> tuple[Bytes, Floats]:
         part = part if is_exact else thinned(part, rates, (seed, number, 1))
         codes, rows = _codes(part, quantizers), len(part.labels)
-        held = np.random.default_rng((seed, number)).integers(_HELD_OUT, size=rows, dtype=np.uint8)
+        held = stream("hold out", seed, number).integers(_HELD_OUT, size=rows, dtype=np.uint8)
         places = (held == 0) * classes + part.labels
         weights = _weights(part, factors if is_exact else factors / rates, slice(None))
         if is_exact:
