@@ -70,7 +70,7 @@ def narrow(
 
 def _union(groups: Iterable[Ints]) -> Ints:
     # On so few positions a set is quicker than `np.unique`.
-    return np.array(sorted({position for group in groups for position in group.tolist()}))
+    return np.array(sorted(set().union(*(group.tolist() for group in groups))))
 
 
 @kernel

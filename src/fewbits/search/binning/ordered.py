@@ -11,7 +11,7 @@ from fewbits.search.binning.free import best_among, best_free
 from fewbits.search.binning.hulls import hull
 from fewbits.search.binning.limits import Limits
 from fewbits.search.binning.narrowing import Found, best_of, even_points, narrow, spans_of
-from fewbits.search.binning.trends import TRENDS, best_path, follows
+from fewbits.search.binning.trends import TRENDS, follows, stretch_costs
 from fewbits.search.cost import Cost
 from fewbits.theory import Loss
 
@@ -106,9 +106,7 @@ def _along_hull(
     relaxed = _costed(sums, best_among(sums, corners, cost, Limits(limits.levels)), cost)
     if _obeys(sums, relaxed.edges, limits, trend):
         return Binning(*relaxed, trend, True)
-    sized = best_among(sums, corners, cost, limits)
-    seeds = [relaxed.edges] if sized is None else [relaxed.edges, sized]
-    found = _constrained(sums, cost, limits, trend, seeds, exhaustive)
+    found = _constrained(sums, cost, limits, trend, [relaxed.edges], exhaustive)
     return found._replace(optimal=found.cost <= relaxed.cost + cost.tolerance)
 
 
@@ -131,8 +129,9 @@ def _supported_bend(sums: Floats, limits: Limits) -> str | None:
     deviance = Cost.of(Loss.named("logistic").divergence, np.ones(2))
     sized = Limits(min(limits.levels, _BEND_GRID), min_size=limits.min_size)
     spans = spans_of(sums, points, deviance, sized)
-    fits = {trend: best_path(spans, trend, sized, 0.0)[1] for trend in TRENDS if trend}
-    bend = min("peak", "valley", key=fits.__getitem__)
+    # The first stretch of a peak rises and that of a valley falls, so two searches give all four.
+    fits = {trend: stretch_costs(spans, trend, sized) for trend in ("peak", "valley")}
+    bend = min(fits, key=lambda trend: fits[trend][1])
     # Noise alone gains more with more places to bend; it passes this about once in a hundred.
     needed = 2.5 + math.log(len(points))
-    return bend if fits[bend] + needed < min(fits["rising"], fits["falling"]) else None
+    return bend if fits[bend][1] + needed < min(fit[0] for fit in fits.values()) else None

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
+from fewbits.randomness import stream
 from fewbits.search.jit import kernel
 
 
@@ -39,7 +40,7 @@ class Rows(NamedTuple):
         counts = np.bincount(labels)
         wanted = np.minimum(counts, np.maximum(size // 2, size - counts[::-1]))
         chances = (wanted / counts)[labels]
-        chosen = np.flatnonzero(np.random.default_rng(seed).random(len(labels)) < chances)
+        chosen = np.flatnonzero(stream("sample", seed).random(len(labels)) < chances)
         # Scaled down to the evidence that the sample holds.
         weights = self.weights[chosen] / chances[chosen] * np.sum(1 / counts) / np.sum(1 / wanted)
         return Rows([cells.take(chosen) for cells in self.cells], self.events[chosen], weights)

@@ -29,12 +29,13 @@ def running_sums(weights: Floats) -> Floats:
 def tally(readings: Array, labels: Ints, weights: Floats | None, classes: int) -> Runs:
     """The runs of equal readings. `labels` holds each row's class as `uint8`."""
     readings = np.ascontiguousarray(readings, dtype=np.float64)
-    values, sums = np.empty(len(readings) + 1), np.empty((len(readings) + 1, classes))
+    # One block, which the allocator keeps for the next column; pages for several cost far more.
+    room = np.empty((classes + 2, len(readings) + 1))
+    values, parted, sums = room[0], room[1, 1:], room[2:].reshape(-1, classes)
     if weights is None and classes == 2:
         # Sorting each class's values, with no permutation to carry, is several times quicker.
         frozen = readings.view()
         frozen.flags.writeable = False  # so that the kernel has one signature
-        parted = np.empty(len(readings))
         negatives = _part(frozen, labels, parted)
         sides = parted[:negatives], parted[negatives:]
         thread_map(np.ndarray.sort, sides, worthwhile=len(readings) > _THREADED_ROWS)

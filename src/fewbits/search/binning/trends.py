@@ -48,12 +48,23 @@ def best_path(
 
     Of equally good binnings: the fewest bins, then the lowest last cut, and so on leftwards.
     """
-    count, signs = len(spans.costs), TRENDS[trend]
-    totals = np.full((count, len(signs), min(limits.levels, count - 1), count), np.inf)
-    _fill(spans, signs, limits.z, totals)
-    path = np.empty(count, np.int64)
+    signs, totals = TRENDS[trend], _totals(spans, trend, limits)
+    path = np.empty(len(totals), np.int64)
     first, least = _trace(spans, signs, limits.z, totals, limits.min_levels, tolerance, path)
     return path[first:], least
+
+
+def stretch_costs(spans: Spans, trend: str, limits: Limits) -> list[float]:
+    """The least cost of bins that end in each stretch of the trend."""
+    return list(_totals(spans, trend, limits)[..., -1].min(axis=(0, 2)).tolist())
+
+
+def _totals(spans: Spans, trend: str | None, limits: Limits) -> Floats:
+    count, signs = len(spans.costs), TRENDS[trend]
+    totals = np.empty((count, len(signs), min(limits.levels, count - 1), count))
+    totals.fill(np.inf)
+    _fill(spans, signs, limits.z, totals)
+    return totals
 
 
 @kernel
