@@ -3,10 +3,12 @@
 import math
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
+from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from fewbits.arrays import Array, Floats, Ints
 from fewbits.estimators.base import ModelClassifier
@@ -114,18 +116,12 @@ class Scorecard(ClassifierMixin, ModelClassifier):
                 f"Only binary classification is supported: y has {len(training.classes)} classes"
             )
         columns, rows = self._ranked(training)
-        candidates = [column.candidates for column in columns]
-        seed = whole_number("random_state", self.random_state or 0, 0)
-        caps, sample = self._caps(columns), rows.sample(_SEARCHED_ROWS, seed)
-        smooth = smooth_model(candidates, sample)
-        card = best_card(candidates, smooth, *caps)
-        merged = {j: columns[j].merged(bins) for j, bins in card.bins.items()}
-        # Past the sample's size the labels need no softening, and every row has its say.
-        final = smooth.rows if sample is rows else rows
-        card = refit(candidates, final, Card(card.intercept, merged), 1e-6)
+        # The matrices are small, and idle BLAS threads spin against the threads that count rows.
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            card, useful = self._search(columns, rows)
         self._library = library_of(X)
         self._finish(training, columns, rows, card, scale)
-        warn_of({columns[j].tally.name: columns[j].unmet(card.bins.get(j)) for j in smooth.useful})
+        warn_of({columns[j].tally.name: columns[j].unmet(card.bins.get(j)) for j in useful})
         if not card.bins:
             message = "no column is of use within the limits, so every row gets the same points"
             warnings.warn(message, stacklevel=2)
@@ -211,6 +207,19 @@ class Scorecard(ClassifierMixin, ModelClassifier):
             weights if counts is None else weights * counts,
         )
 
+    def _search(self, columns: list[CardColumn], rows: Rows) -> tuple[Card, list[int]]:
+        """The card, and the columns that there is evidence for."""
+        candidates = [column.candidates for column in columns]
+        seed = whole_number("random_state", self.random_state or 0, 0)
+        caps, sample = self._caps(columns), rows.sample(_SEARCHED_ROWS, seed)
+        smooth = smooth_model(candidates, sample)
+        card = best_card(candidates, smooth, *caps)
+        merged = {j: columns[j].merged(bins) for j, bins in card.bins.items()}
+        # Past the sample's size the labels need no softening, and every row has its say.
+        final = smooth.rows if sample is rows else rows
+        tolerance = 1e-6 * rows.weights.sum()
+        return refit(candidates, final, Card(card.intercept, merged), tolerance), smooth.useful
+
     def _finish(
         self, training: Training, columns: list[CardColumn], rows: Rows, card: Card, scale: Points
     ) -> None:
@@ -248,6 +257,11 @@ class Scorecard(ClassifierMixin, ModelClassifier):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+
+@cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()  # finding the libraries takes longer than a small fit
 
 
 def _model_of(training: Training, sensors: list[Sensor], points: Points) -> Model:
