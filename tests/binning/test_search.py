@@ -2,13 +2,14 @@
 
 import itertools
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy import stats
 from sklearn.tree import DecisionTreeClassifier
 
-from fewbits.search.binning import Limits, best_bins, best_groups, running_sums, tally
+from fewbits.search.binning import Limits, best_bins, best_groups, programs, running_sums, tally
 from fewbits.search.cost import Cost
 from fewbits.theory import DIVERGENCE_NAMES, Divergence, Loss, as_divergence
 
@@ -144,6 +145,19 @@ def test_branch_and_bound_equals_the_plain_program(name, shape):
         found = best_bins(sums, cost, limits, None, 16)
         assert found.optimal
         assert found.cost == pytest.approx(plain_program(sums, cost, limits), abs=1e-9)
+
+
+def test_no_scratch_space_is_read_before_it_is_written(monkeypatch):
+    weights = noisy_weights(np.random.default_rng(6), 540, np.sin)
+    sums, cost, limits = running_sums(weights), cost_for(EVERY["iv"], weights), Limits(8, 1, 60)
+    expected = plain_program(sums, cost, limits)
+    best_bins(sums, cost, limits, None, 16)  # compiles, which needs the true `np.empty`
+
+    def littered(shape, dtype=np.float64):
+        return np.full(shape, np.iinfo(np.int64).max).view(dtype)
+
+    monkeypatch.setattr(programs, "np", SimpleNamespace(**vars(np) | {"empty": littered}))
+    assert best_bins(sums, cost, limits, None, 16).cost == pytest.approx(expected, abs=1e-9)
 
 
 @pytest.mark.parametrize("shape", [np.sin, np.zeros_like])

@@ -83,12 +83,26 @@ def _enclose_nodes(tree: _Tree) -> None:
             _enclose(tree.sums, tree.before, node * width, width, corners)
 
 
-@kernel
 def _extend(
     cost: Cost, tree: _Tree, earliest: Ints, latest: Ints, best: Floats, origins: Ints, stops: slice
 ) -> None:
     """Add a bin that ends at each of `stops`."""
-    ceiling, kept = np.empty((4, 3)), np.empty((len(best) >> _FAN_BITS) + 2, np.int64)
+    kept = np.empty((len(best) >> _FAN_BITS) + 2, np.int64)
+    _extend_groups(cost, tree, earliest, latest, best, origins, stops, np.empty((4, 3)), kept)
+
+
+@kernel
+def _extend_groups(
+    cost: Cost,
+    tree: _Tree,
+    earliest: Ints,
+    latest: Ints,
+    best: Floats,
+    origins: Ints,
+    stops: slice,
+    ceiling: Floats,
+    kept: Ints,
+) -> None:
     origin = -ONE
     for first in range(stops.start, stops.stop, _GROUP):
         last = min(first + _GROUP, stops.stop) - 1
@@ -105,16 +119,15 @@ def _extend(
         for stop in range(first, last + 1):
             low, high, found = earliest[stop], latest[stop], count
             least, start = -best[stop], origins[stop]
-            if count == _SHARED and low <= high:  # too many are left, so each stop sifts for itself
+            if low > high:
+                found = 0
+            elif count == _SHARED:  # too many are left, so each stop sifts for itself
                 start = min(max(origins[max(stop - 1, stops.start)], low), high)
                 least = tree.before[start] + cell_cost(cost, tree.sums, start, stop)
                 kept[0] = high - 3
                 least, start = _best_start(cost, tree, kept[:1], low, high, stop, least, start)
-                ceiling[0, 0], ceiling[0, 1], ceiling[0, 2] = (
-                    tree.sums[stop, 0],
-                    tree.sums[stop, 1],
-                    -least,
-                )
+                ceiling[0, 0], ceiling[0, 1] = tree.sums[stop, 0], tree.sums[stop, 1]
+                ceiling[0, 2] = -least
                 found = _sift(cost, tree, ceiling[:1], low, high, kept)
             best[stop], origins[stop] = _best_start(
                 cost, tree, kept[:found], low, high, stop, least, start
