@@ -13,7 +13,7 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_PREFIX = "fewbits"
+POOL_NAME = "fewbits"
 
 
 def thread_count() -> int:
@@ -29,11 +29,11 @@ def thread_map(
 ) -> list[Result]:
     """`map` on a pool; in line if the work is not `worthwhile` or a pool is already running it."""
     items = list(items)
-    nested = threading.current_thread().name.startswith(_PREFIX)
+    nested = threading.current_thread().name.startswith(POOL_NAME)
     workers = min(thread_count(), len(items)) if worthwhile and not nested else 1
     if workers <= 1:
         return [function(item) for item in items]
-    with ThreadPoolExecutor(workers, thread_name_prefix=_PREFIX) as pool:
+    with ThreadPoolExecutor(workers, thread_name_prefix=POOL_NAME) as pool:
         return list(pool.map(function, items))
 
 

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fewbits.arrays import Array, Floats
 from fewbits.model import Frame, Model
+from fewbits.model.lazy import is_lazy
 
 
 class ModelEstimator(BaseEstimator):
@@ -29,6 +30,10 @@ class ModelEstimator(BaseEstimator):
         if "model_" not in vars(self):
             check_is_fitted(self, "model_")
         return self.model_
+
+    def _rows(self, X: Any) -> Any:
+        """What to hand to the model: a checked frame, or a Dask collection as it is."""
+        return X if is_lazy(X) else self._frame(X)
 
     def _frame(self, X: Any) -> Frame:
         model, frame = self._model(), Frame(X)
@@ -85,12 +90,12 @@ class ModelClassifier(ModelEstimator):
 
     def predict(self, X: Any) -> Array:
         """The class decided for each row."""
-        return self._model().predict(self._frame(X))
+        return self._model().predict(self._rows(X))
 
     def predict_proba(self, X: Any) -> Floats:
         """Each class's probability; the likeliest class is the one that `predict` gives."""
-        return self._model().predict_proba(self._frame(X))
+        return self._model().predict_proba(self._rows(X))
 
     def decision_function(self, X: Any) -> Floats:
         """The discriminant γ, positive for the second class; with more classes, a score each."""
-        return self._model().decision_function(self._frame(X))
+        return self._model().decision_function(self._rows(X))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
-from fewbits.estimators.training import _labels, _weights, whole_number
+from fewbits.estimators.training import check_labels, check_weights, whole_number
 from fewbits.model import LOST, Model, Value
 from fewbits.model.fusion import decide
 from fewbits.search.link import Link, Rates, links_for
@@ -87,9 +87,11 @@ def evaluate(
     codes = model.transform(X)
     if not len(codes):
         raise ValueError("X has no rows to evaluate on")
-    labels, weights = _class_indices(model, y, len(codes)), _weights(sample_weight, len(codes))
+    labels, weights = _class_indices(model, y, len(codes)), check_weights(sample_weight, len(codes))
     masses = np.zeros((len(model.classes), len(codes)))
     masses[labels, np.arange(len(codes))] = 1.0 if weights is None else weights
+    if not masses.any():
+        raise ValueError("sample_weight is zero for every row")
     sent = merged(codes[:, list(model.fusion.levels)], masses)
     received, scores = received_scores(model, links, *sent, draws=draws, seed=seed)
     confusion = [np.bincount(decide(scores), row, len(masses)) for row in received.masses]
@@ -136,7 +138,7 @@ def _model_of(source: Any) -> Model:
 
 
 def _class_indices(model: Model, y: Any, rows: int) -> Ints:
-    values, indices = _labels(y, rows, None)
+    values, indices = check_labels(y, rows, None)
     known = {label: i for i, label in enumerate(model.classes)}
     labels = np.array([known.get(value, -1) for value in values])[indices]
     if labels.min() < 0:

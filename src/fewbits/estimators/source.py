@@ -1,15 +1,19 @@
 """Training rows as the searches reach them: a sample, and passes whose results add up."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
-from fewbits.estimators.training import Training
-from fewbits.randomness import stream
+from fewbits.estimators.partitioned import Partitioned, Parts
+from fewbits.estimators.sampling import sampling_rates, thinned
+from fewbits.estimators.training import ClassWeight, Training, check_training
+from fewbits.estimators.weights import WeightSums
+from fewbits.model.lazy import is_lazy
+from fewbits.tasks import Add
 
 Summary = TypeVar("Summary")
 
@@ -25,11 +29,36 @@ class Source(Protocol):
     def class_totals(self) -> Floats:
         """The sample weight of each class."""
 
+    @property
+    def weight_sums(self) -> WeightSums:
+        """What the sample weights are like."""
+
     def sample(self, size: int, seed: int) -> Training:
         """Every row if there are at most `size`; otherwise about `sampling_rates` of each class."""
 
-    def summarise(self, summary: Callable[[Training, int], Summary]) -> list[Summary]:
-        """One pass: the summary of each part, given the part and its number."""
+    def summarise(
+        self,
+        summary: Callable[[Training, int], Summary],
+        add: Add[Summary],
+        columns: Collection[str] | None = None,
+    ) -> Summary:
+        """One pass: the total of each part's summary, given the part and its number.
+
+        `add` totals some summaries as one more. Both functions may run on another machine, so
+        they must not refer to the source. A part may hold only the `columns` named.
+        """
+
+
+def source_of(X: Any, y: Any, sample_weight: Any, class_weight: ClassWeight) -> Source:
+    """What `fit` was given, checked: data in memory, Dask collections, or `Parts` alone as `X`."""
+    if is_lazy(X):
+        from fewbits.cluster.frames import FrameParts
+
+        return Partitioned.of(FrameParts.of(X, y, sample_weight), class_weight)
+    if hasattr(type(X), "over_parts"):
+        parts: Parts = X
+        return Partitioned.of(parts, class_weight)
+    return InMemory(check_training(X, y, sample_weight, class_weight))
 
 
 @dataclass(frozen=True)
@@ -48,28 +77,19 @@ class InMemory:
         totals = self.class_rows if weights is None else np.bincount(labels, weights)
         return totals.astype(np.float64)
 
+    @cached_property
+    def weight_sums(self) -> WeightSums:
+        return WeightSums.of(self.training.weights, len(self.training.labels))
+
     def sample(self, size: int, seed: int) -> Training:
         if self.class_rows.sum() <= size:
             return self.training
         return thinned(self.training, sampling_rates(self.class_rows, size), seed)
 
-    def summarise(self, summary: Callable[[Training, int], Summary]) -> list[Summary]:
-        return [summary(self.training, 0)]
-
-
-def sampling_rates(class_rows: Ints, size: int) -> Floats:
-    """The share of each class to keep: in proportion, but rare classes keep more of theirs."""
-    fair = size / (4 * len(class_rows) * np.maximum(class_rows, 1))
-    return np.asarray(np.minimum(np.maximum(size / class_rows.sum(), fair), 1.0))
-
-
-def thinned(training: Training, rates: Floats, seed: int | tuple[int, ...]) -> Training:
-    """Keep each row with its class's probability. The weights are left as they were."""
-    draws = stream("sample", seed).random(len(training.labels), dtype=np.float32)
-    rows = np.flatnonzero(draws < rates.astype(np.float32).take(training.labels))
-    return replace(
-        training,
-        labels=training.labels[rows],
-        weights=None if training.weights is None else training.weights[rows],
-        kept=rows if training.kept is None else training.kept[rows],
-    )
+    def summarise(
+        self,
+        summary: Callable[[Training, int], Summary],
+        add: Add[Summary],
+        columns: Collection[str] | None = None,
+    ) -> Summary:
+        return summary(self.training, 0)

@@ -16,6 +16,8 @@ from fewbits.model.limits import MAX_CLASSES
 
 ClassWeight: TypeAlias = str | Mapping[Any, float] | None
 
+_TEXT_SERIES = ("str", "string")  # as pandas and Polars name the type
+
 
 @dataclass(frozen=True)
 class Training:
@@ -64,21 +66,27 @@ def check_training(X: Any, y: Any, sample_weight: Any, class_weight: ClassWeight
         )
     name = getattr(y, "name", None)
     target = name if isinstance(name, str) and name else None
-    values, labels = _labels(y, frame.rows, target)
-    weights = _weights(sample_weight, frame.rows)
+    values, labels = check_labels(y, frame.rows, target)
+    weights = check_weights(sample_weight, frame.rows)
     kept = None
     if weights is not None and not weights.all():
         kept = np.flatnonzero(weights)
         labels, weights = labels[kept], weights[kept]
     totals = np.bincount(labels, weights, len(values))
-    order = sorted(np.flatnonzero(totals), key=lambda i: (isinstance(values[i], str), values[i]))
-    classes = tuple(values[i] for i in order)
-    if len(classes) == 1:
-        raise ValueError(f"{_describe(target)} has only one class, {classes[0]!r}: two are needed")
+    classes = check_classes([values[i] for i in np.flatnonzero(totals)], target)
+    order = [values.index(label) for label in classes]
     position = np.zeros(len(values), dtype=np.uint8)
     position[order] = range(len(order))
     factors = class_factors(class_weight, classes, totals[order])
     return Training(frame, classes, position[labels], weights, factors, target, kept)
+
+
+def check_classes(labels: list[Value], target: str | None) -> tuple[Value, ...]:
+    """The distinct labels that have weight, in order."""
+    if len(labels) == 1:
+        raise ValueError(f"{_describe(target)} has only one class, {labels[0]!r}: two are needed")
+    _refuse_continuous(labels, target)
+    return tuple(sorted(labels, key=lambda label: (isinstance(label, str), label)))
 
 
 def class_factors(class_weight: ClassWeight, classes: tuple[Value, ...], totals: Floats) -> Floats:
@@ -114,9 +122,12 @@ def _describe(target: str | None) -> str:
     return "the target y" if target is None else f"the target {target!r}"
 
 
-def _labels(y: Any, rows: int, target: str | None) -> Categories:
+def check_labels(y: Any, rows: int, target: str | None) -> Categories:
+    """Each row's label, none of which is missing."""
     if y is None:
         raise ValueError("fit requires y to be passed, but the target y is None")
+    if str(getattr(y, "dtype", "")).lower() in _TEXT_SERIES and y.shape == (rows,):
+        return _known_labels(Frame(y), target)  # far quicker than through Python's strings
     array = np.asarray(y)
     if array.dtype.kind == "U" and isinstance(y, list | tuple):
         array = np.asarray(y, dtype=object)  # or a NaN among text would become the class "nan"
@@ -129,22 +140,39 @@ def _labels(y: Any, rows: int, target: str | None) -> Categories:
     if array.dtype.kind in "biu" and array.min() >= 0 and array.max() < MAX_CLASSES:
         small = np.arange(int(array.max()) + 1).astype(array.dtype)
         return Categories(small.tolist(), array.astype(np.uint8))
-    values, indices = Frame(array[:, None]).match([target or "y"]).categories(target or "y")
+    return _known_labels(Frame(array[:, None]), target)
+
+
+def _known_labels(frame: Frame, target: str | None) -> Categories:
+    values, indices = frame.match([target or "y"], by_name=False).categories(target or "y")
     if indices.min() < 0:
         row = int(indices.argmin())
         raise ValueError(f"{_describe(target)} is missing (NaN or None) at row {row}")
     if math.inf in values or -math.inf in values:
         raise ValueError(f"{_describe(target)} holds infinity")
+    _refuse_continuous(values, target)
+    return Categories(values, indices)
+
+
+def _refuse_continuous(values: list[Value], target: str | None) -> None:
     fractional = any(isinstance(value, float) and not value.is_integer() for value in values)
     if len(values) > MAX_CLASSES or (fractional and len(values) > 2):
         raise ValueError(
             f"Unknown label type: {_describe(target)} looks continuous, with {len(values):,} "
             f"distinct values; at most {MAX_CLASSES} classes are supported"
         )
-    return Categories(values, indices)
 
 
-def _weights(sample_weight: Any, rows: int) -> Floats | None:
+def check_weights(sample_weight: Any, rows: int) -> Floats | None:
+    """Each row's weight, or None if all are one."""
+    weights = check_some_weights(sample_weight, rows)
+    if weights is not None and not weights.any():
+        raise ValueError("sample_weight is zero for every row: some weight must be non-zero")
+    return weights
+
+
+def check_some_weights(sample_weight: Any, rows: int) -> Floats | None:
+    """As `check_weights`, for a part of the rows, which may all weigh nothing."""
     if sample_weight is None:
         return None
     try:
@@ -159,6 +187,4 @@ def _weights(sample_weight: Any, rows: int) -> Floats | None:
         raise ValueError(
             f"sample_weight must be finite and not negative, but row {row} has {weights[row]}"
         )
-    if not weights.any():
-        raise ValueError("sample_weight is zero for every row: some weight must be non-zero")
     return None if (weights == 1).all() else weights

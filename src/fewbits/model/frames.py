@@ -3,7 +3,7 @@
 import math
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple, TypeAlias
 
@@ -30,7 +30,7 @@ class Frame:
     def __init__(self, data: Any) -> None:
         self._array: Array | None = None
         self._native: Any = None
-        self._factorised: dict[int, Categories] = {}  # a fit reads a column several times
+        self._held: dict[int, Array | Categories] = {}  # a fit reads a column several times
         if not isinstance(data, np.ndarray | list | tuple):
             self._native = _as_data_frame(data)
         self.named = self._native is not None
@@ -45,6 +45,15 @@ class Frame:
         self._positions = {name: j for j, name in enumerate(self.names)}
         if len(self._positions) < len(self.names):
             raise ValueError(f"column {Counter(self.names).most_common(1)[0][0]!r} appears twice")
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Array | Categories], rows: int) -> "Frame":
+        """A frame of columns that `read` gave."""
+        frame = cls(np.empty((rows, 0)))
+        frame.named, frame.names = True, tuple(columns)
+        frame._positions = {name: j for j, name in enumerate(columns)}
+        frame._held = dict(enumerate(columns.values()))
+        return frame
 
     def match(self, names: Sequence[str], *, by_name: bool = True) -> "Frame":
         """Find a model's columns here: by name where both sides have names, else by position."""
@@ -63,7 +72,7 @@ class Frame:
 
     def column(self, name: str) -> Array | Categories:
         """The column as its type suggests; numbers are floats, with NaN for missing."""
-        column = self._read(name)
+        column = self.read(name)
         if isinstance(column, Categories):
             return column
         if column.dtype.kind in "OUS":
@@ -80,7 +89,7 @@ class Frame:
 
     def numbers(self, name: str) -> Array:
         """The column as numbers of any NumPy type; text is refused."""
-        column = self._read(name)
+        column = self.read(name)
         if not isinstance(column, Categories):
             if column.dtype.kind not in "OUS":
                 return column
@@ -89,17 +98,18 @@ class Frame:
 
     def categories(self, name: str) -> Categories:
         """The column as categories, whatever its type."""
-        column = self._read(name)
+        column = self.read(name)
         if isinstance(column, Categories):
             return column
         if column.dtype.kind in "OUS":
             return _categories_of_objects(name, column)
         return _tidied(name, *np.unique(column, return_inverse=True))
 
-    def _read(self, name: str) -> Array | Categories:
+    def read(self, name: str) -> Array | Categories:
+        """The column as it is held: an array of any usable type, or categories."""
         position = self._positions[name]
-        if position in self._factorised:
-            return self._factorised[position]
+        if position in self._held:
+            return self._held[position]
         if self._array is not None:
             column: Array | Categories = self._array[:, position]
         elif hasattr(self._native, "iloc"):
@@ -107,7 +117,7 @@ class Frame:
         else:
             column = _read_narwhals(name, self._native.get_column(self._keys[position]))
         if isinstance(column, Categories):
-            self._factorised[position] = column
+            self._held[position] = column
         elif column.dtype.kind not in "biufOUS":
             raise _unusable(name, column.dtype)
         return column
@@ -131,7 +141,8 @@ def _as_matrix(data: Any) -> Array:
     if hasattr(data, "toarray"):
         raise TypeError("sparse input is not supported: pass X.toarray()")
     if np.ma.isMaskedArray(data):
-        data = np.where(data.mask, np.nan if data.dtype.kind in "biuf" else None, data.data)
+        missing: Any = np.nan if data.dtype.kind in "biuf" else None
+        data = np.where(data.mask, missing, data.data)
     matrix = np.asarray(data)
     if matrix.dtype.kind in "US" and not isinstance(data, np.ndarray):
         matrix = np.asarray(data, dtype=object)  # keeps the numbers beside the text as numbers
@@ -164,16 +175,10 @@ def _read_pandas(name: str, series: Any) -> Array | Categories:
 def _read_narwhals(name: str, series: Any) -> Array | Categories:
     import narwhals as nw
 
+    series = series.alias("")  # Polars takes a name like `^a$` for a pattern
     dtype = series.dtype
     if dtype in (nw.String, nw.Categorical, nw.Enum):
-        series = series.cast(nw.String)
-        values = series.drop_nulls().unique().to_list()
-        if not values:
-            return Categories([], np.full(len(series), -1))
-        indices = series.replace_strict(
-            values, range(len(values)), default=-1, return_dtype=nw.Int32
-        )
-        return Categories(values, indices.fill_null(-1).to_numpy())
+        return _categories_of_text(series)
     if dtype.is_temporal() or dtype.is_nested():
         raise _unusable(name, dtype)
     has_nulls = series.null_count() > 0
@@ -182,6 +187,24 @@ def _read_narwhals(name: str, series: Any) -> Array | Categories:
     if dtype == nw.Boolean and has_nulls:
         series = series.cast(nw.Float64)
     return np.asarray(series.to_numpy())
+
+
+def _categories_of_text(series: Any) -> Categories:
+    import narwhals as nw
+
+    if series.implementation.is_polars():  # whose Enum holds just the indices wanted
+        if series.dtype != nw.Enum:
+            series = series.cast(nw.String)
+            series = series.cast(nw.Enum(series.unique().drop_nulls().to_list()))
+        indices = nw.from_native(series.to_native().to_physical(), series_only=True)
+        values = list(series.dtype.categories)
+    else:
+        series = series.cast(nw.String)
+        values = series.drop_nulls().unique().to_list()
+        if not values:
+            return Categories([], np.full(len(series), -1))
+        indices = series.replace_strict(values, range(len(values)), default=-1)
+    return Categories(values, indices.cast(nw.Int32).fill_null(-1).to_numpy())
 
 
 def _beyond_doubles(integers: Any) -> bool:

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -15,6 +15,7 @@ from fewbits.model.calibration import Calibration
 from fewbits.model.frames import Frame, Value
 from fewbits.model.fusion import LOST, Fusion, decide
 from fewbits.model.labels import level_labels
+from fewbits.model.lazy import is_lazy, lazily
 from fewbits.model.limits import MAX_CELLS, require
 from fewbits.model.lost import averaged_scores
 from fewbits.model.points import Points
@@ -56,7 +57,8 @@ class Model(
     """Sensors that each send a code, and the fusion rule that decides from the codes.
 
     `columns` is the order of an array's columns. A data frame is matched by name, unless the
-    model was fitted on an array (`named` is false) and the frame has other names.
+    model was fitted on an array (`named` is false) and the frame has other names. Given a Dask
+    collection, the methods that take rows return one, and compute nothing.
     """
 
     kind: Literal["joint", "binner", "scorecard", "design"]
@@ -101,6 +103,8 @@ class Model(
 
     def transform(self, X: Any) -> Ints:
         """What the sensors send: shape (rows, sensors), all zero for an unused sensor."""
+        if is_lazy(X):
+            return lazily(self.transform, X, [sensor.name for sensor in self.sensors])
         frame = self.frame(X)
         codes = np.zeros((frame.rows, len(self.sensors)), dtype=np.int32, order="F")
 
@@ -115,19 +119,28 @@ class Model(
 
     def predict(self, X: Any) -> Array:
         """The class decided for each row."""
+        if is_lazy(X):
+            return lazily(self.predict, X, ["prediction"])
         return self._from_scores(X, self._decide)
 
     def predict_proba(self, X: Any) -> Floats:
         """Shape (rows, classes); the likeliest class is the one that `predict` gives."""
+        if is_lazy(X):
+            return lazily(self.predict_proba, X, [f"probability_{c}" for c in self.classes])
         return self._from_scores(X, self.calibration.probabilities)
 
     def decision_function(self, X: Any) -> Floats:
         """The discriminant γ, positive for the second class; with more classes, a score each."""
+        if is_lazy(X):
+            names = ["score"] if len(self.classes) == 2 else [f"score_{c}" for c in self.classes]
+            return lazily(self.decision_function, X, names)
         scores = self._from_scores(X, lambda scores: scores)
         return scores[:, 0] if len(self.classes) == 2 else np.pad(scores, ((0, 0), (1, 0)))
 
     def fuse(self, codes: Any) -> Array:
         """What the centre decides from the codes alone; -1, NaN or None is a lost message."""
+        if is_lazy(codes):
+            return lazily(self.fuse, codes, ["prediction"])
         return self._decide(self.fused_scores(codes))
 
     def fused_scores(self, codes: Any) -> Floats:
@@ -155,7 +168,7 @@ class Model(
 
     @cached_property
     def woe_tables(self) -> list[Floats]:
-        """For each column of a binner, the weight of evidence by level and by class but the first."""
+        """For each column of a binner, the weight of evidence by level and by later class."""
         if self.kind != "binner":
             raise ValueError(f"only a binner has weights of evidence; this is a {self.kind} model")
         tables = [np.zeros((sensor.levels, len(self.classes) - 1)) for sensor in self.sensors]
@@ -165,18 +178,26 @@ class Model(
 
     def woe(self, X: Any) -> Floats:
         """Each row's weight of evidence in each column: ln of non-event share over event share."""
+        if is_lazy(X):
+            ends = [""] if len(self.classes) == 2 else [f"_{c}" for c in self.classes[1:]]
+            return lazily(self.woe, X, [s.name + end for s in self.sensors for end in ends])
         tables, codes = self.woe_tables, self.transform(X)
         parts = [table.T.take(sent, axis=1) for table, sent in zip(tables, codes.T, strict=True)]
         return np.concatenate(parts).T
 
     def points(self, X: Any) -> Floats:
         """Each row's points on a scorecard."""
+        if is_lazy(X):
+            return lazily(self.points, X, ["points"])
         return self._card().total(self.transform(X))
 
     def reasons(self, X: Any, top: int = 3) -> Array:
         """The names of the sensors that cost each row the most points; None where fewer did."""
         if not isinstance(top, int | np.integer) or top < 1:
             raise ValueError(f"top must be a whole number of at least 1, not {top!r}")
+        if is_lazy(X):
+            ranks = range(1, top + 1)
+            return lazily(partial(self.reasons, top=top), X, [f"reason_{i}" for i in ranks])
         names = np.array([*(sensor.name for sensor in self.sensors), None], dtype=object)
         return names[self._card().reasons(self.transform(X), top)]
 

@@ -17,8 +17,8 @@ from fewbits.estimators.joint.fitting import Progress, fit_joint
 from fewbits.estimators.joint.layout import Layout, Nodes, within_reach
 from fewbits.estimators.joint.network import fit_network
 from fewbits.estimators.joint.ranking import SAMPLE_ROWS, rank
-from fewbits.estimators.source import InMemory, Source
-from fewbits.estimators.training import ClassWeight, check_training, whole_number
+from fewbits.estimators.source import source_of
+from fewbits.estimators.training import ClassWeight, whole_number
 from fewbits.search.joint.objective import objective_for
 from fewbits.search.joint.plan import FUSIONS, Plan
 from fewbits.search.link import Rates
@@ -62,7 +62,7 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
         links, and chooses the word that each level sends.
     false_alarm : float, optional
         Detect the second of two classes as often as possible, with at most this share of the
-        first raising an alarm. Half of the first class is held out to prove the rate.
+        first raising an alarm. Up to three quarters of those are held out to prove the rate.
     confidence : float, default=0.95
         The least probability, over training sets, that the true rate is within `false_alarm`.
     random_state : int, default=0
@@ -116,13 +116,13 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
         self.progress = progress
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from an array or a data frame. Whole-number weights count as repeated rows."""
+        """Learn from an array or a data frame, Dask's too. Whole weights count as repeated rows."""
         if not isinstance(self.fusion, str) or self.fusion not in FUSIONS:
             raise ValueError(f"fusion must be one of {list(FUSIONS)}, not {self.fusion!r}")
         loss, seed = as_loss(self.loss), self._seed()
         progress = self.progress or (lambda stage, done: None)
         progress("ranking the columns", 0.0)
-        source: Source = InMemory(check_training(X, y, sample_weight, self.class_weight))
+        source = source_of(X, y, sample_weight, self.class_weight)
         everything, held_out = source, None
         if self.false_alarm is not None:
             source, held_out = Target(self.false_alarm, self.confidence).split(everything, seed)
@@ -151,7 +151,7 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
 
     def transform(self, X: Any) -> Ints:
         """What the sensors send: one column of codes a sensor, all zero for an unused one."""
-        return self._model().transform(self._frame(X))
+        return self._model().transform(self._rows(X))
 
     def fuse(self, codes: Any) -> Array:
         """What the centre decides from the codes alone; -1, NaN or None is a lost message."""

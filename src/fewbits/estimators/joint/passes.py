@@ -8,7 +8,7 @@ import numpy as np
 
 from fewbits.arrays import Bytes, Floats
 from fewbits.estimators.joint.ranking import Ranked
-from fewbits.estimators.source import sampling_rates, thinned
+from fewbits.estimators.sampling import sampling_rates, thinned
 from fewbits.estimators.training import Training
 from fewbits.model import Model, Quantizer
 from fewbits.randomness import stream
@@ -44,7 +44,8 @@ def refined_cuts(ranked: Ranked, moves: CutMoves) -> Maps:
 
         return _summed(thread_map(of_block, blocks(len(part.labels), _BLOCK_ROWS)))
 
-    return moves.moved(_summed(ranked.source.summarise(changes)), ranked.sample)
+    read = [column.name for column in columns.values()]
+    return moves.moved(ranked.source.summarise(changes, _summed, read), ranked.sample)
 
 
 def tally(ranked: Ranked, quantizers: Sequence[Quantizer]) -> Tally:
@@ -67,13 +68,19 @@ def tally(ranked: Ranked, quantizers: Sequence[Quantizer]) -> Tally:
         masses[places, np.arange(rows)] = weights
         return codes, masses
 
-    parts = ranked.source.summarise(counted)
-    codes, masses = np.vstack([c for c, _ in parts]), np.hstack([m for _, m in parts])
-    if not is_exact:  # back to weights of evidence, of which a sample holds less
-        masses *= np.sum(ranked.source.class_rows * rates) / ranked.source.class_rows.sum()
-    elif len(parts) > 1:
+    def add(parts: list[tuple[Bytes, Floats]]) -> tuple[Bytes, Floats]:
+        codes, masses = np.vstack([c for c, _ in parts]), np.hstack([m for _, m in parts])
+        if not is_exact:
+            return codes, masses
         places = np.arange(2 * classes)[:, None] * cells + cell_numbers(codes, levels)
-        codes, masses = _occupied(levels, places.ravel(), masses.ravel(), classes)
+        return _occupied(levels, places.ravel(), masses.ravel(), classes)
+
+    read = [column for quantizer in quantizers for column in quantizer.columns]
+    codes, masses = ranked.source.summarise(counted, add, read)
+    if not is_exact:  # back to weights of evidence, of which a sample holds less
+        masses = masses * (
+            np.sum(ranked.source.class_rows * rates) / ranked.source.class_rows.sum()
+        )
     whole = Patterns(codes, levels, masses[:classes] + masses[classes:])
     split = Split(whole.weighted(masses[:classes]), whole.weighted(masses[classes:]))
     return Tally(whole, split, is_exact)
@@ -88,7 +95,7 @@ def mean_risk(ranked: Ranked, model: Model, objective: Objective) -> float:
         losses = np.take_along_axis(objective.losses(scores), part.labels[None], axis=0)[0]
         return float(np.sum(losses * _weights(part, factors, slice(None))))
 
-    return float(sum(ranked.source.summarise(risk)) / np.sum(factors * ranked.source.class_totals))
+    return float(ranked.source.summarise(risk, sum) / np.sum(factors * ranked.source.class_totals))
 
 
 def _weights(part: Training, factors: Floats, rows: slice) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from fewbits.arrays import Floats, Ints
 from fewbits.estimators.joint.columns import (
     CategoricalColumn,
+    CategoryMasses,
     Column,
     NumericColumn,
     category_masses,
@@ -75,9 +76,13 @@ def rank(
     found = dict(zip(names, thread_map(numeric, names, worthwhile=len(counts) > 5000), strict=True))
     ranked = {name: result for name, result in found.items() if result is not None}
     rest = [name for name in names if name not in ranked]
-    parts = source.summarise(lambda part, _: category_masses(part, rest)) if rest else []
+
+    def add(parts: list[dict[str, CategoryMasses]]) -> dict[str, CategoryMasses]:
+        return {name: summed_categories((part[name] for part in parts), classes) for name in rest}
+
+    seen = source.summarise(lambda part, _: category_masses(part, rest), add, rest) if rest else {}
     for name in rest:
-        values, masses = summed_categories((part[name] for part in parts), classes)
+        values, masses = summed_categories([seen[name]], classes)
         candidates = category_candidates(masses * unit, most, smoothing)
         column = CategoricalColumn(name, candidates, {value: i for i, value in enumerate(values)})
         ranked[name] = column, column.ranks(rows)

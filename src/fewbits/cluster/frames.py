@@ -1,0 +1,105 @@
+"""A Dask data frame, with its labels and weights, as parts."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import dask
+import dask.dataframe as dd
+
+from fewbits.cluster.graphs import summed
+from fewbits.model import Frame
+from fewbits.model.lazy import Opaque, as_lazy_frame, is_lazy
+from fewbits.tasks import Add
+
+Summary = TypeVar("Summary")
+
+_SAME_PARTITIONS = {
+    # Tuning would join partitions when few columns are read, and so renumber them between passes.
+    "optimization.tune.active": False,
+}
+
+
+@dataclass(frozen=True)
+class FrameParts:
+    """Runs on whichever scheduler Dask is set to use."""
+
+    features: Any
+    labels: Any
+    weights: Any
+    target: str | None
+
+    @classmethod
+    def of(cls, X: Any, y: Any, sample_weight: Any) -> "FrameParts":
+        if y is None:
+            raise ValueError("fit requires y to be passed, but the target y is None")
+        features = as_lazy_frame(X)
+        labels = _beside(features, y, "y")
+        weights = None
+        if sample_weight is not None:
+            weights = _beside(features, sample_weight, "sample_weight")
+        name = labels.name if isinstance(y, dd.Series | dd.DataFrame) else None
+        return cls(features, labels, weights, name if isinstance(name, str) and name else None)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return Frame(self.features._meta).names
+
+    def over_parts(
+        self,
+        summary: Callable[[Any, Any, Any, int], Summary],
+        add: Add[Summary],
+        columns: Collection[str],
+    ) -> Summary:
+        keys = [key for key in self.features.columns if str(key) in columns]
+        # One task reads a partition and sums it up, so rows never move between workers.
+        with dask.config.set(_SAME_PARTITIONS):
+            each = dd.map_partitions(
+                _OfPartition(summary),
+                self.labels,
+                self.features[keys] if keys else None,
+                self.weights,
+                meta=(None, object),
+                enforce_metadata=False,
+                transform_divisions=False,
+            ).to_delayed()
+        total: Summary = summed(each, add).compute()
+        return total
+
+
+class _OfPartition(Opaque):
+    def __init__(self, summary: Callable[[Any, Any, Any, int], Any]) -> None:
+        super().__init__()
+        self.summary = summary
+
+    def __call__(self, y: Any, X: Any, weights: Any, partition_info: Any = None) -> Any:
+        number = partition_info["number"]
+        try:
+            for name, other in (("X", X), ("sample_weight", weights)):
+                if other is not None and len(other) != len(y):
+                    raise ValueError(f"{name} has {len(other)} rows, but y has {len(y)}")
+            return self.summary(X, y, weights, number)
+        except ValueError as error:
+            raise ValueError(f"partition {number}: {error}") from None
+
+
+def _beside(features: Any, column: Any, parameter: str) -> Any:
+    """One column as a series that is split as the features are."""
+    if not is_lazy(column):
+        raise TypeError(
+            f"X is a Dask collection, so {parameter} must be a Dask series with the same "
+            f"partitions, not {type(column).__name__}"
+        )
+    frame = as_lazy_frame(column) if not isinstance(column, dd.Series) else None
+    if frame is not None and len(frame.columns) != 1:
+        raise ValueError(f"{parameter} must be one column, not {len(frame.columns)}")
+    series = column if frame is None else frame[frame.columns[0]]
+    if features.known_divisions and series.known_divisions:
+        if series.divisions != features.divisions:
+            return series.repartition(divisions=features.divisions, force=True)
+    elif series.npartitions != features.npartitions:
+        raise ValueError(
+            f"X has {features.npartitions} partitions and {parameter} has {series.npartitions}: "
+            "take both from one data frame"
+        )
+    return series

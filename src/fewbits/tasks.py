@@ -1,0 +1,73 @@
+"""Run a pass's tasks, and add up their results in an order that no schedule can change."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Protocol, TypeAlias, TypeVar
+
+from fewbits.threads import POOL_NAME, thread_count
+
+Result = TypeVar("Result")
+Task: TypeAlias = Callable[[], Result]
+Add: TypeAlias = Callable[[list[Result]], Result]
+
+_FAN_IN = 8
+_MOST_AT_ONCE = 4  # each task holds its rows, so this bounds the memory on any machine
+
+
+class Runner(Protocol):
+    """Where tasks run. Any task may be run twice, so none has side effects."""
+
+    def results(self, tasks: Iterable[Task[Result]]) -> Iterator[Result]:
+        """Each task's result, in order, with only a few tasks under way at a time."""
+
+    def total(
+        self, tasks: Sequence[Task[Result]], add: Add[Result], report: Callable[[float], None]
+    ) -> Result:
+        """The results added up by `in_tree`. `report` is told the fraction done."""
+
+
+class ThisMachine:
+    """Runs tasks on a few threads."""
+
+    def results(self, tasks: Iterable[Task[Result]]) -> Iterator[Result]:
+        threads = min(thread_count(), _MOST_AT_ONCE)
+        with ThreadPoolExecutor(threads, thread_name_prefix=POOL_NAME) as pool:
+            yield from (future.result() for future in ahead(map(pool.submit, tasks), threads))
+
+    def total(
+        self, tasks: Sequence[Task[Result]], add: Add[Result], report: Callable[[float], None]
+    ) -> Result:
+        def reported() -> Iterator[Result]:
+            for done, result in enumerate(self.results(tasks), 1):
+                report(done / len(tasks))
+                yield result
+
+        return in_tree(reported(), add)
+
+
+def ahead(items: Iterable[Result], count: int) -> Iterator[Result]:
+    """The same items, each drawn `count` items before it is given out."""
+    waiting: deque[Result] = deque()
+    for item in items:
+        waiting.append(item)
+        if len(waiting) > count:
+            yield waiting.popleft()
+    while waiting:
+        yield waiting.popleft()
+
+
+def in_tree(items: Iterable[Result], add: Add[Result]) -> Result:
+    """Add up one or more items, a few neighbours at a time, holding only a few at once."""
+    heights: list[list[Result]] = [[]]
+    for item in items:
+        for waiting in heights:
+            waiting.append(item)
+            if len(waiting) < _FAN_IN:
+                break
+            item = add(waiting.copy())
+            waiting.clear()
+        else:
+            heights.append([item])
+    rest = [item for waiting in reversed(heights) for item in waiting]
+    return add(rest) if len(rest) > 1 else rest[0]
