@@ -149,6 +149,7 @@ def test_branch_and_bound_equals_the_plain_program(name, shape):
 
 def test_no_scratch_space_is_read_before_it_is_written(monkeypatch):
     weights = noisy_weights(np.random.default_rng(6), 540, np.sin)
+    weights[:20] = 0, 1  # a bin that would pay well, but is too small
     sums, cost, limits = running_sums(weights), cost_for(EVERY["iv"], weights), Limits(8, 1, 60)
     expected = plain_program(sums, cost, limits)
     best_bins(sums, cost, limits, None, 16)  # compiles, which needs the true `np.empty`
