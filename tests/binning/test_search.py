@@ -158,7 +158,9 @@ def test_no_scratch_space_is_read_before_it_is_written(monkeypatch):
         return np.full(shape, np.iinfo(np.int64).max).view(dtype)
 
     monkeypatch.setattr(programs, "np", SimpleNamespace(**vars(np) | {"empty": littered}))
-    assert best_bins(sums, cost, limits, None, 16).cost == pytest.approx(expected, abs=1e-9)
+    found = best_bins(sums, cost, limits, None, 16)
+    assert found.optimal
+    assert found.cost == pytest.approx(expected, abs=1e-9)
 
 
 @pytest.mark.parametrize("shape", [np.sin, np.zeros_like])
