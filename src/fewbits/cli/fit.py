@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from fewbits.cli.network_options import Dropout, Flip, Nodes, nodes_of, rates_of
 from fewbits.cli.options import Bits, Data, Levels, LossName, Reading, Roles, Seed
 from fewbits.cli.progress import showing_progress
 from fewbits.cli.terminal import say
@@ -27,6 +28,16 @@ def command(
     balanced: Annotated[
         bool, typer.Option("--balanced", help="Give every class the same total weight.")
     ] = False,
+    sensor: Nodes = None,
+    flip: Flip = None,
+    dropout: Dropout = None,
+    false_alarm: Annotated[
+        float | None,
+        typer.Option(metavar="RATE", help="Detect the second class at this false-alarm rate."),
+    ] = None,
+    confidence: Annotated[
+        float, typer.Option(metavar="P", help="How sure it must be that the rate holds.")
+    ] = 0.95,
     seed: Seed = 0,
 ) -> None:
     """Learn quantizers and a fusion rule together, under a budget.
@@ -36,6 +47,7 @@ def command(
     from fewbits.files import check_output, read_training
 
     check_output(output, data)
+    flips, dropouts = rates_of("--flip", flip), rates_of("--dropout", dropout)
     training = read_training(data, roles, reading)
 
     from fewbits.estimators.joint import JointClassifier
@@ -48,6 +60,11 @@ def command(
             fusion=fusion,
             class_weight="balanced" if balanced else None,
             categorical=training.categorical,
+            sensors=nodes_of(sensor, training.features.columns),
+            flip=flips,
+            dropout=dropouts,
+            false_alarm=false_alarm,
+            confidence=confidence,
             random_state=seed,
             progress=progress,
         ).fit(training.features, training.target, sample_weight=training.weights)

@@ -13,10 +13,12 @@ from fewbits.arrays import Bytes, Floats, Ints
 from fewbits.estimators.joint.ranking import are_counts
 from fewbits.estimators.source import InMemory, Source
 from fewbits.estimators.training import Training
+from fewbits.randomness import stream
 from fewbits.search.network.operating import Ladder, Rung, highest_rate, negatives_needed
 from fewbits.search.network.transmission import simulated
 
-_USUAL_SHARE, _LARGEST_SHARE = 0.5, 0.75  # of the negatives, to hold out
+_LEAST_SHARE, _LARGEST_SHARE = 0.5, 0.75  # of the negatives, to hold out
+_DESIGN_NEGATIVES = 3000  # beyond these, a negative does more to narrow the margin
 _ENOUGH_ALARMS = 1000  # more negatives than yield this many would narrow the margin little
 _FEWEST_DRAWN, _MOST_DRAWN = 100_000, 1_000_000  # to hold out, where there are that many
 _ROUNDING = 1e-8  # a model's score may differ from its rule's by less than this
@@ -57,9 +59,11 @@ class Target:
         copies = np.where(rows.labels == 0, np.minimum(weights, 2**40) if repeats else 1, 0)
         total = int(copies.sum())
         worth = total if repeats else _effective_size(weights[rows.labels == 0])
-        count = max(min(total * _USUAL_SHARE, most), needed * total / worth)
+        count = max(
+            min(max(total * _LEAST_SHARE, total - _DESIGN_NEGATIVES), most), needed * total / worth
+        )
         count = min(math.ceil(count), int(total * _LARGEST_SHARE))
-        drawn = np.random.default_rng(seed).choice(total, count, replace=False)
+        drawn = stream("negatives", seed).choice(total, count, replace=False)
         held = np.cumsum(copies).searchsorted(np.sort(drawn), side="right")
         held_out = HeldOut(self, _some(rows, held, None if repeats else weights[held]), seed)
         if not count or held_out.size < needed:
@@ -100,7 +104,7 @@ class HeldOut:
 
         @cache
         def tail(shift: float) -> tuple[Floats, Floats]:
-            rng = np.random.default_rng((self.seed, 1))
+            rng = stream("threshold", self.seed)
             arrived = simulated(encode(shift), ladder.network.matrices, rng)
             scores, which = np.unique(
                 -ladder.rule(arrived.astype(np.uint8))[0], return_inverse=True

@@ -58,7 +58,7 @@ class Layout:
         return [[position[name] for name in own] for own in self.columns.values()]
 
     def sensor_name(self, key: object, parameter: str) -> str:
-        """The sensor that a user means by its name, or by the name or position of its one column."""
+        """The sensor that a user means: by its name, or its one column's name or position."""
         if str(key) in self.columns:
             return str(key)
         column = self.rows.column_name(key, parameter)

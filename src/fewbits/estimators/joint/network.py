@@ -25,7 +25,8 @@ from fewbits.search.joint.rules import Recipe, Rule, Split, fit_rule
 from fewbits.search.joint.sample import Maps
 from fewbits.search.network.design import NetworkPlan
 from fewbits.search.network.network import Network
-from fewbits.search.network.operating import Ladder, in_proportion
+from fewbits.search.network.operating import Ladder, less_threshold
+from fewbits.search.network.tilting import in_proportion
 
 _REFINING_ROWS = 200_000
 _FINAL_EFFORT = 4
@@ -155,9 +156,7 @@ def _at_rate(senders: _Senders, rule: Rule, held_out: HeldOut) -> tuple[Maps, Ru
             stacklevel=4,
         )
         return {}, Rule((), logit(np.full((1, 1), min(held_out.target.rate, 0.25)))), proof
-    weights = rule.weights.copy()
-    weights[:, -1] -= rung.threshold
-    return ladder.maps(rung.shift), replace(rule, weights=weights), proof
+    return ladder.maps(rung.shift), less_threshold(rule, rung.threshold), proof
 
 
 def _with_levels(quantizer: Quantizer, levels: int) -> Quantizer:

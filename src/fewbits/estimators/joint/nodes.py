@@ -33,7 +33,7 @@ class NodeColumn:
     @classmethod
     def of(cls, local: Local, columns: Sequence[int], ranked: Ranked) -> "NodeColumn":
         parts = tuple(ranked.quantizer(j, local.parts) for j in columns)
-        rule = fusion_of(local.refit(), [columns.index(j) for j in local.parts])
+        rule = fusion_of(local.rule, [columns.index(j) for j in local.parts])
         return cls(parts, rule, NumericColumn(_READING, local.candidates))
 
     def ranks(self, rows: Training) -> Ints:

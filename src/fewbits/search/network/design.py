@@ -6,6 +6,7 @@ best of its designs is then improved on the network itself.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -15,15 +16,15 @@ from fewbits.search.joint.plan import Plan
 from fewbits.search.joint.rules import Recipe, fit_rule
 from fewbits.search.joint.sample import FOLDS, Sample
 from fewbits.search.link import Link
+from fewbits.search.network.aiming import Aim
 from fewbits.search.network.codewords import with_codewords
 from fewbits.search.network.descent import Descent, Judged
 from fewbits.search.network.network import Network, with_readings
 from fewbits.search.network.nodes import Local, Node, even_levels, some_columns
-from fewbits.search.network.operating import Ladder, tilt_for, tilted
+from fewbits.search.network.tilting import softened, tilt_for, tilted
 
+_LOSS = attrgetter("loss")
 _FEWEST_ROWS = 30  # below this, held-out rows say nothing
-_SWEEPS = 5
-_AIMING_ROUNDS = 3
 _COLUMN_LEVELS = 16  # in the design on single columns that nodes start from
 _PILOT_LEVELS = 8
 _MOST_GARBLED_ROWS = 30_000
@@ -40,19 +41,22 @@ class NetworkPlan:
 
     def design(self, sample: Sample, advance: Callable[[float], None]) -> tuple[Network, Recipe]:
         """The quantizers, and how to fuse what arrives from them."""
+        if sample.totals.sum() < _FEWEST_ROWS or len(np.unique(sample.folds)) < FOLDS:
+            plain = {j: node.plain() for j, node in self._nodes(sample).items()}
+            recipe = Recipe(1.0, shrinkage=1.0 if self.plan.fusion in ("auto", "table") else None)
+            return self._start(sample, plain, garble=False), recipe
+        sample = self._softened(sample)
         searched = self._piloted(sample)
         nodes = self._nodes(searched)
         advance(0.3)
-        if sample.totals.sum() < _FEWEST_ROWS or len(np.unique(sample.folds)) < FOLDS:
-            plain = {j: node.plain() for j, node in nodes.items()}
-            recipe = Recipe(1.0, shrinkage=1.0 if self.plan.fusion in ("auto", "table") else None)
-            return self._start(searched, plain, garble=False), recipe
         descent = self._descent(searched, nodes)
-        starts = [descent.judged(network) for network in self._starts(searched, nodes)]
-        advance(0.5)
-        best = descent.descend(min(starts, key=lambda start: start.loss), _SWEEPS)
-        advance(0.7)
-        return self._aimed(best, sample, descent), best.recipe
+        starts = map(descent.judged, self._starts(searched, nodes))
+        best = descent.descend(min(starts, key=_LOSS))
+        advance(0.6)
+        if nodes:  # better local rules may deserve other shares of the bits
+            again = descent.judged(self._start(searched, best.network.local_rules))
+            best = min(best, descent.descend(again), key=_LOSS)
+        return self._finished(best, sample, descent), best.recipe
 
     def among(self, sensors: Sequence[int]) -> "NetworkPlan":
         """The plan for some of the sensors, each read as one column."""
@@ -64,11 +68,20 @@ class NetworkPlan:
 
     def refined(self, network: Network, recipe: Recipe, sample: Sample) -> Network:
         """The network with its cuts settled on a larger sample of its sensors' readings."""
+        sample = self._softened(sample)
         network = Network(sample, network.maps, network.channels, {})
-        network = self._retilted(network, recipe, sample)
+        if self.false_alarm is not None:
+            network = Aim(self.false_alarm, sample, recipe).retilted(network)
         descent = self._descent(network.sample, {})
-        best = descent.descend(descent.judged(network, recipe), _SWEEPS)
-        return self._aimed(best, sample, descent)
+        best = descent.descend(descent.judged(network, recipe))
+        return self._finished(best, sample, descent)
+
+    @property
+    def _is_noisy(self) -> bool:
+        return not all(link.is_perfect for link in self.links)
+
+    def _softened(self, sample: Sample) -> Sample:
+        return sample if self.false_alarm is None else softened(sample, self.false_alarm)
 
     def _descent(self, sample: Sample, nodes: Mapping[int, Node]) -> Descent:
         rows = sample.totals.sum() if self.false_alarm is None else 2 * sample.totals.min()
@@ -91,17 +104,18 @@ class NetworkPlan:
         """Nodes start from their own opinions, and from columns that are useful only together."""
         alone = {j: node.alone() if node.parts else node.plain() for j, node in nodes.items()}
         plain = {j: node.plain() for j, node in nodes.items() if node.chosen}
-        is_noisy = not all(link.is_perfect for link in self.links)
-        starts = [self._start(sample, alone, garble=is_noisy)]
+        starts = [self._start(sample, alone)]
         if plain:
-            starts.append(self._start(sample, alone | plain, garble=is_noisy))
-        elif is_noisy:
+            starts.append(self._start(sample, alone | plain))
+        elif self._is_noisy:
             starts.append(self._start(sample, alone, garble=False))
         return starts
 
-    def _start(self, sample: Sample, local_rules: Mapping[int, Local], *, garble: bool) -> Network:
+    def _start(
+        self, sample: Sample, local_rules: Mapping[int, Local], *, garble: bool = True
+    ) -> Network:
         sample = with_readings(some_columns(sample, [own[0] for own in self.columns]), local_rules)
-        searched = _garbled(sample, self.links) if garble else sample
+        searched = _garbled(sample, self.links) if garble and self._is_noisy else sample
         maps, _ = self.plan.design(searched, lambda done: None)
         maps, channels = with_codewords(
             sample, dict(sorted(maps.items())), self.links, self.plan.budget
@@ -123,29 +137,10 @@ class NetworkPlan:
         rule = fit_rule(patterns, Recipe(8.0), sample.seed)
         return tilted(sample, tilt_for(rule, patterns, self.false_alarm))
 
-    def _retilted(self, network: Network, recipe: Recipe, untilted: Sample) -> Network:
-        if self.false_alarm is None:
-            return network
-        level = replace(network, sample=replace(network.sample, weights=untilted.weights))
-        rule = fit_rule(level.patterns, recipe, untilted.seed)
-        tilt = tilt_for(rule, level.patterns, self.false_alarm)
-        return replace(network, sample=tilted(level.sample, tilt))
-
-    def _aimed(self, judged: Judged, untilted: Sample, descent: Descent) -> Network:
-        """Bring a threshold onto the rate, descend from there, and keep what detects most."""
-        network, recipe, found = judged.network, judged.recipe, []
-        if self.false_alarm is None or not network.maps:
-            return network
-        for turn in range(_AIMING_ROUNDS):
-            if turn:
-                network = self._retilted(network, recipe, untilted)
-                network = descent.descend(descent.judged(network, recipe), 2).network
-            ladder = Ladder(
-                network, fit_rule(network.patterns, recipe, untilted.seed), self.false_alarm
-            )
-            network = replace(network, maps=ladder.maps(ladder.aimed.shift)).tidied()
-            found.append((ladder.aimed.detection, network))
-        return max(found, key=lambda pair: pair[0])[1]
+    def _finished(self, judged: Judged, untilted: Sample, descent: Descent) -> Network:
+        if self.false_alarm is None or not judged.network.maps:
+            return descent.finished(judged)
+        return Aim(self.false_alarm, untilted, judged.recipe).reached(judged.network, descent)
 
 
 def _garbled(sample: Sample, links: Sequence[Link]) -> Sample:

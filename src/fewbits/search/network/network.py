@@ -70,6 +70,9 @@ class Network:
             for held in (sample.folds == fold for fold in range(FOLDS))
         ]
 
+    def optimism(self, sensor: int) -> float:
+        return self.local_rules[sensor].optimism if sensor in self.local_rules else 0.0
+
     def renumbered(self) -> "Network":
         """Only the sensors that send something, numbered from zero."""
         channels = dict(enumerate(self.channels[j] for j in self.maps))
@@ -94,7 +97,7 @@ def with_readings(sample: Sample, local_rules: Mapping[int, Local]) -> Sample:
     """The sample with these sensors' columns replaced by their rules' readings."""
     ranks, sizes, freedom = sample.ranks.copy(), list(sample.sizes), sample.freedom.copy()
     for j, local in local_rules.items():
-        ranks[j], sizes[j], freedom[j] = local.ranks, local.candidates.size, 0.0
+        ranks[j], sizes[j], freedom[j] = local.ranks, local.candidates.size, 2 * local.optimism
     return replace(sample, ranks=ranks, sizes=tuple(sizes), freedom=freedom)
 
 

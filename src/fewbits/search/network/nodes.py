@@ -4,7 +4,7 @@ The search sees each row's reading from a rule that was fitted without that row,
 rule looks no better than it is.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -19,12 +19,16 @@ from fewbits.search.joint.patterns import Patterns, codes_of, patterns_of
 from fewbits.search.joint.plan import Plan
 from fewbits.search.joint.rules import Rule, Split, all_codes, best_trial, cell_numbers
 from fewbits.search.joint.sample import FOLDS, Maps, Sample
-from fewbits.search.network.smooth import fit_score, fold_scores, roughness
+from fewbits.search.network.smooth import Growth, fit_score, fold_scores, roughness
 from fewbits.search.network.transmission import distinct
 
 _CANDIDATES = 512
 _PART_LEVELS = 32
-_LEVELS_IN_ALL = 256  # a node with many columns reads each more coarsely
+_MOST_PARTS = 40
+_LEVELS_IN_ALL = 320  # a node with many columns reads each more coarsely
+_SMALL = Growth(depth=4, most_trees=32, least_gain=0.01)
+_FREQUENT_ROWS = 20
+_CUT_OPTIMISM = 4.0
 _GRID_BITS = 12
 _GRID_SHRINKAGE = 8.0  # rows' worth of what a cell's class rates imply
 _SURE = 0.8  # below this probability, a node also names its second choice
@@ -35,8 +39,9 @@ class Local:
     """A rule on the codes that `parts` give, with its out-of-fold reading of each row."""
 
     parts: Maps
+    rule: Rule
     readings: Floats
-    refit: Callable[[], Rule]  # on every row
+    optimism: float = 0.0  # the log loss that it saves only by having been chosen on these rows
 
     @cached_property
     def candidates(self) -> NumericCandidates:
@@ -63,14 +68,26 @@ def even_levels(sample: Sample, column: int, levels: int, kept: Bytes | None = N
     return np.cumsum([0, *cuts, has_missing]).clip(max=255).astype(np.uint8)
 
 
+def _separation(sample: Sample, column: int) -> float:
+    """How well a column tells the classes apart by itself."""
+    masses = patterns_of(sample, {column: even_levels(sample, column, 8)}).masses
+    return float(np.sum(masses**2 / masses.sum(axis=0)))
+
+
 class Node:
     """Proposes local rules for some columns. `design` is a joint design on single columns."""
 
-    def __init__(self, sample: Sample, columns: Sequence[int], design: Maps) -> None:
-        self.sample, self.columns = sample, columns
+    def __init__(
+        self, sample: Sample, columns: Sequence[int], design: Maps, growth: Growth = _SMALL
+    ) -> None:
+        self.sample, self.columns, self.growth = sample, columns, growth
         self.chosen = {j: design[j] for j in columns if j in design}
-        levels = int(np.clip(_LEVELS_IN_ALL // len(columns), 6, _PART_LEVELS))
-        parts = {j: even_levels(sample, j, levels, design.get(j)) for j in columns}
+        read = list(columns)
+        if len(read) > _MOST_PARTS:
+            read.sort(key=lambda j: (j not in design, -_separation(sample, j)))
+            read = sorted(read[:_MOST_PARTS])
+        levels = min(_LEVELS_IN_ALL // len(read), _PART_LEVELS)
+        parts = {j: even_levels(sample, j, levels, design.get(j)) for j in read}
         self.parts = {j: level_of for j, level_of in parts.items() if level_of.any()}
 
     def alone(self) -> Local:
@@ -85,7 +102,8 @@ class Node:
         levels = tuple(map(levels_of, parts.values()))
         digits = [np.arange(n) / place for n, place in zip(levels, np.cumprod(levels), strict=True)]
         rule = Rule(levels, np.concatenate([*digits, [0.0]])[None])
-        return Local(parts, rule(codes_of(self.sample, parts))[0], lambda: rule)
+        optimism = _CUT_OPTIMISM * (sum(levels) - len(levels))
+        return Local(parts, rule, rule(codes_of(self.sample, parts))[0], optimism)
 
     def responses(self, costs: Floats) -> list[Local]:
         """Rules that seek the least `costs[row, symbol]`, given the others and the fusion."""
@@ -115,10 +133,12 @@ class Node:
         whole = Patterns(codes, tuple(map(levels_of, self.parts.values())), by_fold.sum(axis=0))
         splits = [Split(whole.weighted(whole.masses - m), whole.weighted(m)) for m in by_fold]
         penalty = roughness(list(self.parts.values()))
-        rules = fold_scores(splits, penalty, seed)
-        readings = np.concatenate([rule(codes)[0] for rule in rules])[places]
-        trees = len(rules[0].trees)
-        return Local(self.parts, readings, lambda: fit_score(whole, penalty, trees, seed))
+        rules = fold_scores(splits, penalty, self.growth, seed)
+        unseen = np.concatenate([rule(codes)[0] for rule in rules])[places]
+        rule = fit_score(whole, penalty, len(rules[0].trees), self.growth, seed)
+        # A cut must not pass between the folds' readings of one frequent pattern.
+        is_frequent = np.bincount(which, self.sample.weights) >= _FREQUENT_ROWS
+        return Local(self.parts, rule, np.where(is_frequent[which], rule(codes)[0, which], unseen))
 
 
 class _Grid:
@@ -162,4 +182,4 @@ class _Grid:
 
     def _local(self, by_fold: Floats, whole: Floats) -> Local:
         rule = Rule(self.levels, np.zeros((1, sum(self.levels) + 1)), cells=whole[None])
-        return Local(self.parts, by_fold[self.sample.folds, self.cells], lambda: rule)
+        return Local(self.parts, rule, by_fold[self.sample.folds, self.cells])

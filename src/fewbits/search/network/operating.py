@@ -1,8 +1,7 @@
-"""Design for a false-alarm rate, and prove the rate on negatives that the design never saw.
+"""Offer detectors near one design, for held-out negatives to choose among.
 
-At the best detection rate, a false alarm costs some multiple of a miss, so the search runs with
-the negatives' weight tilted by that multiple. A few bits offer only a few thresholds, so the cuts
-are then shifted until one of them meets the rate.
+A few bits give only a few thresholds, and none need lie near the rate that is wanted. Shifting
+all the cuts together fills the gaps between them.
 """
 
 import math
@@ -14,15 +13,13 @@ import numpy as np
 from scipy.special import betaincinv, expit, logit
 
 from fewbits.arrays import Bytes, Floats
-from fewbits.search.joint.logistic import probabilities
-from fewbits.search.joint.patterns import Patterns
 from fewbits.search.joint.rules import Rule
-from fewbits.search.joint.sample import Maps, Sample, evidence_weights
+from fewbits.search.joint.sample import Maps
 from fewbits.search.network.network import Network
 
-_LEAST_WEIGHT = 300.0  # rows' worth that a tilt must leave to each class
 _ENOUGH_THRESHOLDS = 24  # within a factor of two of the rate; with fewer, cuts are shifted
 _SHIFTS = np.sinh(np.linspace(-3.7, 3.7, 91)) / 10  # in log-odds of the share below a cut
+_STEP = 0.2
 _SHIFT_PRICE = 0.005  # in detection rate, for a shift of one
 _SCORE_DECIMALS = 7  # closer scores are one, since a model rounds them
 
@@ -37,26 +34,11 @@ def highest_rate(alarms: float | Floats, negatives: float, confidence: float) ->
     return np.asarray(betaincinv(alarms + 1, np.maximum(negatives - alarms, 1e-9), confidence))
 
 
-def tilt_for(rule: Rule, patterns: Patterns, rate: float) -> Floats:
-    """The factor on each class's weights that puts the best decision at this false-alarm rate."""
-    scores, (negatives, positives) = rule(patterns.codes), patterns.masses.sum(axis=1)
-    # The rule's own view of the tail stands in where the negatives are too few to show it.
-    masses = patterns.masses[0] + patterns.masses.sum(axis=0) * probabilities(scores)[0]
-    order = np.argsort(-scores[0], kind="stable")
-    reached = (np.cumsum(masses[order]) - masses[order] / 2) / masses.sum()
-    odds = math.exp(np.interp(np.log(rate), np.log(reached + 1e-300), scores[0, order]))
-    odds = min(max(odds, min(_LEAST_WEIGHT / negatives, 1)), max(positives / _LEAST_WEIGHT, 1))
-    return np.array([odds, 1.0])
-
-
-def tilted(sample: Sample, tilt: Floats) -> Sample:
-    factors = evidence_weights(sample.totals, tilt)
-    return replace(sample, weights=sample.weights * factors[sample.labels])
-
-
-def in_proportion(totals: Floats, wanted: Floats) -> Floats:
-    """The factors that bring the classes' totals into the `wanted` proportion."""
-    return evidence_weights(totals, (wanted + 1e-9) / (totals + 1e-9))
+def less_threshold(rule: Rule, threshold: float) -> Rule:
+    """The rule whose score is positive where this one's passes the threshold."""
+    weights = rule.weights.copy()
+    weights[:, -1] -= threshold
+    return replace(rule, weights=weights)
 
 
 class Rung(NamedTuple):
@@ -77,12 +59,17 @@ class Ladder:
     rate: float
 
     @cached_property
+    def is_coarse(self) -> bool:
+        """Whether too few thresholds lie near the rate to do without shifts."""
+        rates = self._thresholds(0.0)[:, 2]
+        return bool(np.sum((self.rate / 2 < rates) & (rates < 2 * self.rate)) < _ENOUGH_THRESHOLDS)
+
+    @cached_property
     def rungs(self) -> list[Rung]:
         """The detectors that no quieter one beats. The first never raises an alarm."""
-        found = self._thresholds(0.0)
-        near = np.abs(np.log2(found[:, 2] / self.rate + 1e-300)) < 1
-        if near.sum() < _ENOUGH_THRESHOLDS:
-            found = np.vstack([found, *map(self._thresholds, _SHIFTS)])
+        found = np.vstack(
+            [self._thresholds(shift) for shift in (_SHIFTS if self.is_coarse else [0])]
+        )
         worth = found[:, 3] * (1 - _SHIFT_PRICE * found[:, 0] ** 2)
         order = np.lexsort((worth, found[:, 2]))
         best_before = np.maximum.accumulate(np.append(0.0, worth[order]))[:-1]
@@ -94,6 +81,21 @@ class Ladder:
         """The best detector within the rate on the sample."""
         return [rung for rung in self.rungs if rung.false_alarm <= self.rate][-1]
 
+    @property
+    def price(self) -> float:
+        """The detection rate that a shift buys with a unit of false-alarm rate, at the aim."""
+        rates = []
+        for step in (-_STEP, _STEP):
+            patterns = replace(self.network, maps=self.maps(self.aimed.shift + step)).patterns
+            alarms = self.rule(patterns.codes)[0] > self.aimed.threshold
+            rates.append(patterns.masses @ alarms / patterns.masses.sum(axis=1))
+        false_alarms, detections = np.abs(rates[1] - rates[0]) + 1e-9
+        return float(detections / false_alarms)
+
+    def shifted(self) -> Network:
+        """The network with the cuts of the aimed rung."""
+        return replace(self.network, maps=self.maps(self.aimed.shift)).tidied()
+
     def maps(self, shift: float) -> Maps:
         """Every cut moved towards more alarms, or towards fewer if `shift` is negative."""
         return {
@@ -102,6 +104,7 @@ class Ladder:
         }
 
     def _thresholds(self, shift: float) -> Floats:
+        """A row for each threshold, with the fields of a rung."""
         patterns = replace(self.network, maps=self.maps(shift)).patterns
         scores = self.rule(patterns.codes)[0].round(_SCORE_DECIMALS)
         falling, which = np.unique(-scores, return_inverse=True)

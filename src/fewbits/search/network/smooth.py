@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
@@ -17,10 +18,15 @@ from fewbits.search.joint.rules import Rule, Split
 _STIFFNESS = 3.0  # on a curve's squared second derivative, along normal scores
 _RIDGE = 0.1
 _NEWTON_STEPS = 12
-_DEPTH = 4
 _TREES_A_STEP = 8
-_MOST_TREES = 32
-_LEAST_GAIN = 0.01  # the share of the held-out loss that more trees must remove
+
+
+class Growth(NamedTuple):
+    """How far the trees on top of the curves may grow."""
+
+    depth: int
+    most_trees: int
+    least_gain: float  # the share of the held-out loss that a step of trees must remove
 
 
 def roughness(parts: Sequence[Bytes]) -> Floats:
@@ -35,14 +41,14 @@ def roughness(parts: Sequence[Bytes]) -> Floats:
     return np.asarray(linalg.block_diag(*blocks, 1e-3))
 
 
-def fit_score(patterns: Patterns, penalty: Floats, trees: int, seed: int) -> Rule:
+def fit_score(patterns: Patterns, penalty: Floats, trees: int, growth: Growth, seed: int) -> Rule:
     """The log-odds between two classes."""
     rule = _curves(patterns, penalty)
-    grown = boost(patterns, rule(patterns.codes), _depth(patterns), seed)
+    grown = boost(patterns, rule(patterns.codes), _depth(patterns, growth), seed)
     return replace(rule, trees=tuple(islice(grown, trees)))
 
 
-def fold_scores(splits: Sequence[Split], penalty: Floats, seed: int) -> list[Rule]:
+def fold_scores(splits: Sequence[Split], penalty: Floats, growth: Growth, seed: int) -> list[Rule]:
     """A score from each split, with as many trees as the held-out rows clearly want."""
 
     def held_out_loss(rules: list[Rule]) -> float:
@@ -53,23 +59,23 @@ def fold_scores(splits: Sequence[Split], penalty: Floats, seed: int) -> list[Rul
 
     rules = [_curves(train, penalty) for train, _ in splits]
     runs = [
-        boost(train, rule(train.codes), _depth(train), seed)
+        boost(train, rule(train.codes), _depth(train, growth), seed)
         for rule, (train, _) in zip(rules, splits, strict=True)
     ]
     loss = held_out_loss(rules)
-    for _ in range(_MOST_TREES // _TREES_A_STEP if len(splits[0].train.levels) > 1 else 0):
+    for _ in range(growth.most_trees // _TREES_A_STEP if len(splits[0].train.levels) > 1 else 0):
         more = [
             replace(rule, trees=(*rule.trees, *islice(run, _TREES_A_STEP)))
             for rule, run in zip(rules, runs, strict=True)
         ]
-        if (lower := held_out_loss(more)) >= loss * (1 - _LEAST_GAIN):
+        if (lower := held_out_loss(more)) >= loss * (1 - growth.least_gain):
             break
         rules, loss = more, lower
     return rules
 
 
-def _depth(patterns: Patterns) -> int:
-    return min(_DEPTH, sum(patterns.levels) - len(patterns.levels))
+def _depth(patterns: Patterns, growth: Growth) -> int:
+    return min(growth.depth, sum(patterns.levels) - len(patterns.levels))
 
 
 def _curves(patterns: Patterns, penalty: Floats) -> Rule:

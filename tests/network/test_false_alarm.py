@@ -1,0 +1,121 @@
+"""The false-alarm rate holds, and the design is made for it."""
+
+import itertools
+
+import numpy as np
+import pytest
+from scipy.stats import binom, norm
+
+from fewbits import JointClassifier, design, evaluate
+from fewbits.estimators.joint.alarms import Target
+from fewbits.estimators.source import InMemory
+from fewbits.estimators.training import check_training
+
+MEANS = [1.6, 1.2, 0.8]
+
+
+def gaussian(rows, seed=0, means=MEANS):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(2, size=rows)
+    return rng.normal(size=(rows, len(means))) + np.outer(y, means), y
+
+
+def true_rates(fitted, means=MEANS, **link):
+    """From the normal masses between the model's cuts, with no sampling."""
+    edges = [np.array([-40, *s.quantizer.cuts, 40]) for s in fitted.model_.sensors]
+    X = np.array(list(itertools.product(*((e[1:] + e[:-1]) / 2 for e in edges))))
+    weights = [
+        np.prod(list(itertools.product(*map(np.diff, map(norm.cdf, edges, shifts)))), axis=1)
+        for shifts in (np.zeros(len(means)), means)
+    ]
+    y = np.arange(2).repeat(len(X))
+    return evaluate(fitted, np.vstack([X, X]), y, np.concatenate(weights), **link)
+
+
+@pytest.mark.parametrize("link", [{}, {"flip": 0.02}])
+def test_the_rate_holds_as_often_as_promised_and_is_nearly_used(link):
+    rates = []
+    for seed in range(25):
+        options = {"levels": 2, "fusion": "additive", "false_alarm": 0.1, "confidence": 0.9}
+        fitted = JointClassifier(**options, **link).fit(*gaussian(1200, seed, MEANS[:2]))
+        rates.append(true_rates(fitted, MEANS[:2], **link).false_alarm)
+    assert np.sum(np.array(rates) > 0.1) <= binom.ppf(0.99, 25, 0.1)
+    assert np.mean(rates) > 0.068
+
+
+@pytest.mark.parametrize("levels", [2, 4])
+def test_a_large_sample_nears_the_design_from_distributions(levels):
+    found = true_rates(JointClassifier(levels=levels, false_alarm=0.01).fit(*gaussian(150_000)))
+    known = design(
+        negative=[norm()] * 3,
+        positive=[norm(mean) for mean in MEANS],
+        levels=levels,
+        false_alarm=found.false_alarm,
+    )
+    assert 0.008 < found.false_alarm <= 0.01
+    assert found.detection > known.detection - 0.008
+
+
+def test_the_cuts_move_and_not_only_the_threshold():
+    X, y = gaussian(20_000)
+    ours = true_rates(JointClassifier(levels=2, false_alarm=0.01).fit(X, y))
+    scores = JointClassifier(levels=2, loss="logistic").fit(X, y).decision_function(X)
+    tuned = scores > np.quantile(scores[y == 0], 0.99, method="higher")
+    assert ours.detection > tuned[y == 1].mean() + 0.1
+
+
+def test_held_out_alarms_prove_the_rate():
+    fitted = JointClassifier(false_alarm=0.02, confidence=0.99).fit(*gaussian(6000))
+    negatives, alarms = fitted.held_out_
+    assert alarms > 0
+    assert binom.cdf(round(alarms), negatives, 0.02) <= 0.01
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(3000) % 4, np.linspace(0.5, 1.5, 3000)])
+def test_no_weight_is_both_designed_on_and_held_out(weights):
+    X, y = gaussian(3000)
+    source, held_out = Target(0.05, 0.95).split(InMemory(check_training(X, y, weights, None)), 0)
+    parts = source.training, held_out.rows
+    shares = sum(np.bincount(part.kept, part.weights, len(y)) for part in parts)
+    np.testing.assert_allclose(shares, 1 if weights is None else weights)
+    assert not held_out.rows.labels.any()
+
+
+def test_the_rate_is_of_the_weighted_negatives():
+    X, y = gaussian(20_000, means=MEANS[:1])
+    # These weights move the negatives' mean from 0 to 0.5.
+    weights = np.where(y, 1, np.exp(0.5 * X[:, 0]))
+    fitted = JointClassifier(levels=2, false_alarm=0.05).fit(X, y, weights)
+    (cut,) = fitted.model_.sensors[0].quantizer.cuts
+    assert 0.035 < norm.sf(cut, 0.5) <= 0.05
+
+
+def test_an_unreachable_rate_warns_and_stays_silent():
+    X, y = gaussian(3000)
+    with pytest.warns(UserWarning, match="never raises an alarm"):
+        fitted = JointClassifier(false_alarm=0.01).fit(X[:, :1] > 0.8, y)
+    assert not fitted.predict(X[:, :1] > 0.8).any()
+
+
+def test_the_negatives_that_the_error_asks_for_are_enough():
+    y = np.arange(800) >= 399
+    X = np.random.default_rng(0).normal(size=(800, 2)) + 9 * y[:, None]
+    with pytest.raises(ValueError, match=r"too few negatives .* at least 399, .* there are 398"):
+        JointClassifier(false_alarm=0.01).fit(X[1:], y[1:])
+    assert JointClassifier(false_alarm=0.01).fit(X, y).score(X, y) > 0.98
+
+
+@pytest.mark.parametrize(
+    ("options", "classes", "error", "message"),
+    [
+        ({"false_alarm": 0.1}, 3, ValueError, "false_alarm needs two classes"),
+        ({"false_alarm": 0.0}, 2, ValueError, "false_alarm must be above 0"),
+        ({"false_alarm": 1}, 2, ValueError, "false_alarm must be above 0"),
+        ({"false_alarm": 1e-300}, 2, ValueError, "too few negatives"),
+        ({"false_alarm": "1%"}, 2, TypeError, "false_alarm must be a number"),
+        ({"false_alarm": 0.1, "confidence": 95}, 2, ValueError, "confidence must be above 0"),
+    ],
+)
+def test_bad_targets_are_named(options, classes, error, message):
+    with pytest.raises(error, match=message):
+        JointClassifier(**options).fit(gaussian(300)[0], np.arange(300) % classes)
