@@ -203,7 +203,7 @@ def test_a_class_named_like_the_target_is_not_the_header(read):
 
 def test_a_settled_layout_reads_later_blocks():
     layout = settle("f", ("Loans\n" + GERMAN).encode(), Reading(), ["y"], [])
-    table = replace(layout, skipped_lines=0, first_row=50).read(b"7;1,5;chef;no\n")
+    table, _ = replace(layout, skipped_lines=0, first_row=50).read(b"7;1,5;chef;no\n")
     debt = table.find("debt", "the test")
     assert (debt.cells.to_list(), debt.rows.to_list(), debt.notation.decimal) == (
         ["1,5"],

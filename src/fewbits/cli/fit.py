@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 import typer
 
 from fewbits.cli.network_options import Dropout, Flip, Nodes, nodes_of, rates_of
-from fewbits.cli.options import Bits, Data, Levels, LossName, Reading, Roles, Seed
-from fewbits.cli.progress import showing_progress
+from fewbits.cli.options import Bits, Data, Levels, LossName, Reading, Roles, Scheduler, Seed
+from fewbits.cli.rows import save, training_rows
 from fewbits.cli.terminal import say
 
 
@@ -39,34 +39,33 @@ def command(
         float, typer.Option(metavar="P", help="How sure it must be that the rate holds.")
     ] = 0.95,
     seed: Seed = 0,
+    scheduler: Scheduler = None,
 ) -> None:
     """Learn quantizers and a fusion rule together, under a budget.
 
     With neither --bits nor --levels, each column may have four levels.
     """
-    from fewbits.files import check_output, read_training
+    from fewbits.files import check_output
 
     check_output(output, data)
     flips, dropouts = rates_of("--flip", flip), rates_of("--dropout", dropout)
-    training = read_training(data, roles, reading)
+    with training_rows(data, roles, reading, scheduler) as rows:
+        from fewbits.estimators.joint import JointClassifier
 
-    from fewbits.estimators.joint import JointClassifier
-
-    with showing_progress() as progress:
         classifier = JointClassifier(
             bits=bits,
             levels=levels,
             loss=loss,
             fusion=fusion,
             class_weight="balanced" if balanced else None,
-            categorical=training.categorical,
-            sensors=nodes_of(sensor, training.features.columns),
+            categorical=rows.categorical,
+            sensors=nodes_of(sensor, rows.names),
             flip=flips,
             dropout=dropouts,
             false_alarm=false_alarm,
             confidence=confidence,
             random_state=seed,
-            progress=progress,
-        ).fit(training.features, training.target, sample_weight=training.weights)
-    classifier.save(output)
+            progress=rows.progress,
+        ).fit(*rows.arguments)
+    save(classifier.model_, reading, output)
     say(classifier)

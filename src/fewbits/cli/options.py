@@ -27,6 +27,7 @@ __all__ = [
     "ModelFile",
     "Reading",
     "Roles",
+    "Scheduler",
     "Seed",
     "with_flag_groups",
 ]
@@ -34,7 +35,8 @@ __all__ = [
 Data = Annotated[
     str,
     typer.Argument(
-        metavar="DATA", help="CSV or TSV (gzip too), Parquet or xlsx; - is standard input."
+        metavar="DATA",
+        help="CSV or TSV (gzip too), Parquet or xlsx; a folder or glob of them; - is standard input.",
     ),
 ]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.")]
@@ -47,6 +49,10 @@ Levels = Annotated[
 LossName = Annotated[
     str, typer.Option(metavar="NAME", help="A loss by name, or a formula of the margin m.")
 ]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose workers can read DATA too."),
+]
 Seed = Annotated[int, typer.Option(metavar="N", min=0, help="Seed of the random choices.")]
 
 
@@ -56,12 +62,12 @@ def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
     groups = {p.name: p.annotation for p in own if p.annotation in (Roles, Reading)}
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own if p.name not in groups]
     for group in groups.values():
-        parameters += map(_flag, dataclasses.fields(group))
+        parameters += map(_flag, _settings(group))
     parameters.sort(key=lambda p: p.default is not p.empty)  # help lists the required ones first
 
     def run(**given: Any) -> None:
         for name, group in groups.items():
-            values = {field.name: given.pop(field.name) for field in dataclasses.fields(group)}
+            values = {field.name: given.pop(field.name) for field in _settings(group)}
             given[name] = group(**{key: v for key, v in values.items() if v is not None})
         command(**given)
 
@@ -69,6 +75,10 @@ def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {p.name: p.annotation for p in parameters}
     return run
+
+
+def _settings(group: Any) -> list[dataclasses.Field[Any]]:
+    return [field for field in dataclasses.fields(group) if field.metadata]
 
 
 def _flag(field: dataclasses.Field[Any]) -> inspect.Parameter:

@@ -1,11 +1,14 @@
 """`fewbits predict`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from fewbits.cli.options import Data, ModelFile, Reading
+from fewbits.cli.options import Data, ModelFile, Reading, Scheduler
+from fewbits.cli.progress import showing_progress
+from fewbits.cli.rows import runner_at
 
 
 def command(
@@ -32,15 +35,26 @@ def command(
     reasons: Annotated[
         int, typer.Option(metavar="N", min=0, help="Add the N sensors that lost the most points.")
     ] = 0,
+    scheduler: Scheduler = None,
 ) -> None:
-    """Decide each row of a file with a saved model."""
-    from fewbits.files import check_output, predictions, read_for_model, write_table
+    """Decide each row with a saved model, a block at a time."""
+    from fewbits.files import check_output, stream_predictions, write_tables
     from fewbits.model import load
 
     check_output(output, model, data)
     fitted = load(model)
-    rows = read_for_model(data, fitted, reading, keep=keep or ())
-    table = predictions(
-        fitted, rows, probabilities=probabilities, codes=codes, points=points, reasons=reasons
-    )
-    write_table(table, output)
+    on_screen = str(output or "-") == "-" and sys.stdout.isatty()
+    with runner_at(scheduler, data) as runner, showing_progress(hidden=on_screen) as progress:
+        blocks = stream_predictions(
+            data,
+            fitted,
+            reading,
+            keep=keep or (),
+            runner=runner,
+            progress=progress,
+            probabilities=probabilities,
+            codes=codes,
+            points=points,
+            reasons=reasons,
+        )
+        write_tables(blocks, output)

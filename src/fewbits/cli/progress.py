@@ -15,10 +15,10 @@ _SECONDS_BETWEEN_LINES = 10.0
 
 
 @contextmanager
-def showing_progress() -> Iterator[Report]:
+def showing_progress(*, hidden: bool = False) -> Iterator[Report]:
     """A bar on a terminal, which goes when the job ends; elsewhere, a line now and then."""
-    if not sys.stderr.isatty():
-        yield line_reporter()
+    if hidden or not sys.stderr.isatty():
+        yield (lambda stage, done: None) if hidden else line_reporter()
         return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn

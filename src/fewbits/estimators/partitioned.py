@@ -85,15 +85,9 @@ class Partitioned:
     ) -> Summary:
         names = [name for name in self.parts.names if columns is None or name in columns]
         # What is sent to the parts must not hold the parts themselves.
-        no_rows = np.zeros(0, np.uint8)
+        no_rows, target = np.zeros(0, np.uint8), self.parts.target
         like = Training(
-            Frame.of({}, 0),
-            self.classes,
-            no_rows,
-            None,
-            self.class_weights,
-            self.parts.target,
-            None,
+            Frame.of({}, 0), self.classes, no_rows, None, self.class_weights, target, None
         )
 
         def of_part(X: Any, y: Any, weights: Any, number: int) -> list[Summary]:

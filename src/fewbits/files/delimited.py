@@ -54,12 +54,13 @@ class Layout:
     notation: Notation
     plain: frozenset[int]  # columns that start with plain numbers, so worth parsing directly
 
-    def read(self, content: bytes) -> Table:
+    def read(self, content: bytes) -> tuple[Table, int]:
+        """The table, and how many rows it spans with its blank lines."""
         cells, blank_lines = self._regular_cells(content) or self._irregular_cells(content)
         table = Table.of(self.source, self.names, cells, self.first_row, self.notation)
         table = replace(table, bare=empty_rows(cells))
         # With one column, a blank line is how a missing value is written.
-        return table.without(blank_lines) if cells.width > 1 else table
+        return table.without(blank_lines) if cells.width > 1 else table, cells.height
 
     def _regular_cells(self, content: bytes) -> _Cells | None:
         """The cells by Polars, or None if the rows are not all alike or not strictly quoted."""
@@ -89,7 +90,9 @@ class Layout:
         lacking = 0
         if cells.to_series(-1).has_nulls():
             start = sum(map(len, islice(io.BytesIO(content), self.skipped_lines)))
-            lacking = cells.height * (cells.width - 1) - _count(content, start, self.separator)
+            lacking = cells.height * (cells.width - 1) - count_of(
+                memoryview(content)[start:], self.separator
+            )
             for column in cells.iter_columns() if b'"' in content else ():
                 if column.dtype == pl.String:
                     lacking += int(column.str.count_matches(self.separator, literal=True).sum())
@@ -213,8 +216,8 @@ def _records(source: str, content: bytes, separator: str, skipped: int = 0) -> I
         raise ValueError(f"{source}, line {skipped + start}: a quote is opened and never closed")
 
 
-def _count(content: bytes, start: int, character: str) -> int:
+def count_of(content: memoryview, character: str) -> int:
     """As `bytes.count`, and several times faster for so common a byte."""
     codes, step = np.frombuffer(content, np.uint8), _COUNTED_BYTES
-    starts = range(start, len(codes), step)
+    starts = range(0, len(codes), step)
     return sum(int(np.count_nonzero(codes[i : i + step] == ord(character))) for i in starts)

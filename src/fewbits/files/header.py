@@ -86,7 +86,7 @@ def rows_above_data(source: str, header: Header, rows: Rows) -> int:
 def find_notation(rows: Rows, reading: Reading, *, point_is_usual: bool = True) -> Notation:
     """How these rows of data write their numbers."""
     cells = pl.Series([cell for row in rows for cell in row], dtype=pl.String)
-    decimal = reading.decimal or decimal_shown(cells)
+    decimal = reading.decimal or reading.usual_decimal or decimal_shown(cells)
     return Notation(decimal, bool(reading.decimal), point_is_usual, tuple(reading.missing))
 
 

@@ -43,7 +43,7 @@ def feature(column: Column) -> pl.Series | None:
 def numbers(column: Column, found: Numbers) -> pl.Series:
     """Floats, or integers where floats might merge them, so that the estimator can tell."""
     values = require_numbers(column, found, f", or {flag('categorical', column.name)}")
-    if (values.abs() >= 2**53).any() and not column.cells.dtype.is_float():
+    if not column.cells.dtype.is_float() and (values.abs() >= 2**53).any():
         whole = column.text().str.strip_chars().cast(pl.Int64, strict=False)
         if whole.count() == values.count():
             return whole
@@ -53,8 +53,12 @@ def numbers(column: Column, found: Numbers) -> pl.Series:
 def categories_as_written(column: Column) -> pl.Series:
     """A column that the user calls categorical: codes as numbers, and text only trimmed."""
     found = read_numbers(column)
-    if (codes := _codes(column, found)) is not None:
+    if (codes := as_codes(column, found)) is not None:
         return codes
+    return text_as_written(column)
+
+
+def text_as_written(column: Column) -> pl.Series:
     text = column.text()
     missing = {"", *map(key, column.notation.missing)}
     distinct = text.drop_nulls().unique()
@@ -69,7 +73,7 @@ def labels(column: Column, *, as_written: bool) -> pl.Series:
         found = read_numbers(column)
         if found.words.any() and _is_numeric(column, found):
             numbers(column, found)
-        codes = _codes(column, found)
+        codes = as_codes(column, found)
         values = _categories(column, is_target=True) if codes is None else codes
     return require_labels(column, values, f", or pass {flag('categorical', column.name)}")
 
@@ -82,7 +86,7 @@ def require_labels(column: Column, values: pl.Series, remedy: str = "") -> pl.Se
     return values
 
 
-def _codes(column: Column, found: Numbers) -> pl.Series | None:
+def as_codes(column: Column, found: Numbers) -> pl.Series | None:
     """The column as booleans, integers or floats, if that loses nothing of how it is written."""
     if (truths := read_truths(column, found)) is not None:
         return truths

@@ -4,11 +4,15 @@ import gzip
 import io
 import os
 import sys
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import polars as pl
 
 from fewbits.atomic import replacing
+from fewbits.files.listing import files_of
 from fewbits.files.table import anonymous_columns
 
 # A spreadsheet runs a cell that starts like this as a formula, unless it is only a number.
@@ -25,7 +29,8 @@ def check_output(path: str | os.PathLike[str] | None, *inputs: str | os.PathLike
     if target.is_dir() or not target.parent.is_dir():
         with replacing(path):  # which says what is wrong
             pass
-    if target.is_file() and any(Path(i).exists() and target.samefile(i) for i in inputs):
+    files = (Path(file) for given in inputs for file in files_of(given, quiet=True))
+    if target.is_file() and any(file.exists() and target.samefile(file) for file in files):
         raise ValueError(f"cannot write {path}: it is also an input")
 
 
@@ -34,22 +39,41 @@ def write_table(table: pl.DataFrame, path: str | os.PathLike[str] | None = None)
 
     With no path, or `-`, CSV goes to standard output.
     """
+    write_tables([table], path)
+
+
+def write_tables(
+    tables: Iterable[pl.DataFrame], path: str | os.PathLike[str] | None = None
+) -> None:
+    """As `write_table`, for one or more blocks of rows that are never all in memory."""
     if path is None or os.fspath(path) == "-":
-        _print(table)
+        for text in _delimited(tables, ","):
+            _print(text)
         return
     name = Path(path).name.lower()
     if name.endswith((".xlsx", ".xls", ".ods")):
         raise ValueError(f"cannot write {path}: choose .csv, which spreadsheets open, or .parquet")
     with replacing(path) as scratch, scratch.open("wb") as file:
         if name.endswith(".parquet"):
-            table.write_parquet(file)
+            with TemporaryDirectory(prefix=".", dir=scratch.parent) as folder:
+                _spooled(tables, Path(folder)).sink_parquet(file)
             return
-        text = _delimited(table, "\t" if name.removesuffix(".gz").endswith(".tsv") else ",")
-        file.write(gzip.compress(text, compresslevel=6, mtime=0) if name.endswith(".gz") else text)
+        separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
+        packed = name.endswith(".gz")
+        with gzip.GzipFile("", "wb", 6, file, mtime=0) if packed else nullcontext(file) as stream:
+            stream.writelines(_delimited(tables, separator))
 
 
-def _print(table: pl.DataFrame) -> None:
-    text = _delimited(table, ",")
+def _spooled(tables: Iterable[pl.DataFrame], folder: Path) -> pl.LazyFrame:
+    """Polars cannot append to a Parquet file, but can stream one from several."""
+    scans = []
+    for i, table in enumerate(tables):
+        table.write_parquet(folder / str(i), compression="lz4")
+        scans.append(pl.scan_parquet(folder / str(i), glob=False, hive_partitioning=False))
+    return pl.concat(scans, how="vertical_relaxed")
+
+
+def _print(text: bytes) -> None:
     if sys.stdout.isatty():
         sys.stdout.write(pl.Series([text.decode()]).str.replace_all(_CONTROLS, "?").item())
     elif hasattr(sys.stdout, "buffer"):  # UTF-8 whatever the locale
@@ -60,13 +84,14 @@ def _print(table: pl.DataFrame) -> None:
     sys.stdout.flush()
 
 
-def _delimited(table: pl.DataFrame, separator: str) -> bytes:
-    header = _as_text(pl.Series(table.columns, dtype=pl.String))
-    cells = pl.DataFrame({str(j): _as_text(c) for j, c in enumerate(anonymous_columns(table))})
-    text = io.BytesIO()
-    for part in (header.to_frame().transpose(), cells):
-        part.write_csv(text, include_header=False, separator=separator)
-    return text.getvalue()
+def _delimited(tables: Iterable[pl.DataFrame], separator: str) -> Iterator[bytes]:
+    for i, table in enumerate(tables):
+        header = _as_text(pl.Series(table.columns, dtype=pl.String)).to_frame().transpose()
+        cells = pl.DataFrame({str(j): _as_text(c) for j, c in enumerate(anonymous_columns(table))})
+        text = io.BytesIO()
+        for part in (cells,) if i else (header, cells):
+            part.write_csv(text, include_header=False, separator=separator)
+        yield text.getvalue()
 
 
 def _as_text(cells: pl.Series) -> pl.Series:

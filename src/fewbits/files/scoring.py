@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from fewbits.arrays import Floats
+from fewbits.files.conventions import recalled
 from fewbits.files.inference import require_labels
 from fewbits.files.numbers import read_numbers, read_truths, require_numbers
+from fewbits.files.pieces import open_table
 from fewbits.files.settings import Reading
-from fewbits.files.source import open_table
 from fewbits.files.spelling import TRUTHS, by_key, is_missing_number, key, missing_categories, tidy
 from fewbits.files.table import Column, Table, blank, listed, warn
 from fewbits.files.weights import read_weights
@@ -25,6 +26,7 @@ class ModelData:
     target: pl.Series | None
     weights: Floats | None
     kept: pl.DataFrame
+    unseen: dict[str, list[str]]  # by column, the values that are new to the model
 
 
 def read_for_model(
@@ -44,11 +46,23 @@ def read_for_model(
         raise ValueError("the model does not record the name of its target: pass --target")
     name = (model.target if target is True else target) or None
     labels = [name] if name else []
-    categorical = [c for c, q in _quantizers(model).items() if isinstance(q, CategoricalQuantizer)]
-    table = open_table(
-        path, reading or Reading(), [*model.columns, *labels], [*categorical, *labels, *keep]
+    reading, text = (
+        recalled(model, reading or Reading()),
+        [*categorical_columns(model), *labels, *keep],
     )
-    return model_data(table, model, target=name, weight=weight, keep=keep)
+    table = records(open_table(path, reading, [*model.columns, *labels], text), model)
+    data = model_data(table.require_rows(), model, target=name, weight=weight, keep=keep)
+    warn_of_unseen(data.unseen)
+    return data
+
+
+def categorical_columns(model: Model) -> list[str]:
+    return [c for c, q in _quantizers(model).items() if isinstance(q, CategoricalQuantizer)]
+
+
+def warn_of_unseen(unseen: dict[str, list[str]]) -> None:
+    for name, values in unseen.items():
+        warn(f"column {name!r} has values new to the model: {listed(values, 3)}")
 
 
 def model_data(
@@ -59,29 +73,32 @@ def model_data(
     weight: str | None = None,
     keep: Sequence[str] = (),
 ) -> ModelData:
-    """Convert an open table for a model."""
-    table = _records(table, model).require_rows()
+    """Convert the `records` of an open table for a model."""
     labels = None if target is None else table.find(target, "the target")
     weights = None if weight is None else table.find(weight, "--weight")
     kept = table.find_all(keep, "--keep")
     others = [column.name for column in (labels, weights, *kept) if column is not None]
     columns, quantizers = _model_columns(table, model, others), _quantizers(model)
     used = {c for sensor in model.sensors if sensor.levels > 1 for c in sensor.quantizer.columns}
-    features = {
-        name: _feature(column, quantizers[name])
-        if name in used and quantizers[name].levels > 1
-        else _unused(column, quantizers.get(name))
-        for name, column in columns.items()
-    }
+    features, unseen = {}, {}
+    for name, column in columns.items():
+        quantizer = quantizers.get(name)
+        if quantizer is None or name not in used or quantizer.levels == 1:
+            features[name] = _unused(column, quantizer)
+        elif isinstance(quantizer, CategoricalQuantizer):
+            features[name], unseen[column.name] = matched(column, quantizer.categories)
+        else:
+            features[name] = _readings(column)
     return ModelData(
         pl.DataFrame(features),
         None if labels is None else _labels(labels, model.classes).alias(labels.name),
         None if weights is None else read_weights(weights),
         pl.DataFrame({column.name: column.cells for column in kept}),
+        {name: values for name, values in unseen.items() if values},
     )
 
 
-def _records(table: Table, model: Model) -> Table:
+def records(table: Table, model: Model) -> Table:
     """In a file of readings alone, bare separators are a row whose readings are all missing."""
     if sum(bool(column.name) for column in table.columns) > len(model.columns):
         return table.without(table.bare)
@@ -129,12 +146,7 @@ def _model_columns(table: Table, model: Model, others: Collection[str]) -> dict[
     return dict(zip(model.columns, spare, strict=True))
 
 
-def _feature(column: Column, quantizer: ColumnQuantizer) -> pl.Series:
-    if isinstance(quantizer, CategoricalQuantizer):
-        values, unseen = _matched(column, quantizer.categories)
-        if unseen:
-            warn(f"column {column.name!r} has values new to the model: {listed(unseen, 3)}")
-        return values
+def _readings(column: Column) -> pl.Series:
     found = read_numbers(column)
     truths = read_truths(column, found) if found.words.any() else None
     return require_numbers(column, found) if truths is None else truths
@@ -145,22 +157,27 @@ def _unused(column: Column, quantizer: ColumnQuantizer | None) -> pl.Series:
     try:
         if isinstance(quantizer, CategoricalQuantizer):
             known = quantizer.categories
-            return _matched(column, known)[0] if known else column.text()
+            return matched(column, known)[0] if known else column.text()
         return read_numbers(column).values
     except ValueError:
         return pl.repeat(None, len(column.cells), dtype=pl.Float64, eager=True)
 
 
 def _labels(column: Column, classes: Sequence[Value]) -> pl.Series:
-    values, unseen = _matched(column, classes)
+    values, unseen = matched(column, classes)
     if unseen:
         problem = f"holds the label {unseen[0]!r}, but the model's classes are {list(classes)}"
         raise column.refusal(problem, (column.text() == unseen[0]).fill_null(False))
     return require_labels(column, values)
 
 
-def _matched(column: Column, known: Sequence[Value]) -> tuple[pl.Series, list[str]]:
-    """Each cell as the known value that it spells, and the cells that spell none."""
+def matched(
+    column: Column, known: Sequence[Value], *, admit: bool = False
+) -> tuple[pl.Series, list[str]]:
+    """Each cell as the known value that it spells, and the cells that spell none.
+
+    Those stay as they are, unless told to `admit` them as further values of the same sort.
+    """
     text = column.text()
     cells = text.drop_nulls().unique(maintain_order=True)
     words = {value for value in known if isinstance(value, str)}
@@ -181,7 +198,7 @@ def _matched(column: Column, known: Sequence[Value]) -> tuple[pl.Series, list[st
         elif number in codes:
             values.append(codes[number])
         else:
-            values.append(cell)
+            values.append(cell if not admit else tidy(cell) if number is None else number)
             unseen.append(cell)
     return _replaced(text, cells, values), unseen
 

@@ -1,4 +1,4 @@
-"""What a user may say about a file. Each field is also a flag of the command line."""
+"""What a user may say about a file. Each setting is also a flag of the command line."""
 
 from collections.abc import Sequence
 from dataclasses import MISSING, dataclass, field
@@ -19,6 +19,9 @@ class Reading:
     header_row: int | None = _setting("N", "The row of the column names, from 1; 0 if none.")
     sheet: str | None = _setting("NAME", "The sheet of a workbook.")
     missing: Sequence[str] = _setting("TEXT", "A further spelling of missing; repeatable.", ())
+    # Not flags: what a model remembers. Each gives way where the file cannot be read with it.
+    usual_decimal: str | None = None
+    usual_encoding: str | None = None
 
     def __post_init__(self) -> None:
         if self.separator in ("tab", r"\t"):
@@ -41,3 +44,13 @@ class Roles:
     drop: Sequence[str] = _setting("COLS", "Columns to leave out, as a,b or repeated.", ())
     categorical: Sequence[str] = _setting("COLS", "Columns to read as categories, as written.", ())
     numeric: Sequence[str] = _setting("COLS", "Columns that must be used, as numbers.", ())
+
+    @property
+    def expected(self) -> list[str]:
+        """The columns that show which row is the header."""
+        return [self.target, *filter(None, [self.weight])]
+
+    @property
+    def as_text(self) -> list[str]:
+        """The columns whose cells must first be seen as they are written."""
+        return [self.target, *self.categorical]

@@ -1,86 +1,107 @@
-"""Open a table of any supported format, which its first bytes tell."""
+"""Read a file of any supported format, which its first bytes tell, a table at a time."""
 
 import gzip
-import logging
-import os
+import io
 import sys
 import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
-
-import polars as pl
+from typing import IO
 
 from fewbits.files.delimited import settle
+from fewbits.files.parquet import is_parquet, read_parquet
 from fewbits.files.settings import Reading
-from fewbits.files.table import Notation, Table, warn
+from fewbits.files.table import Table
+from fewbits.files.text import text_blocks
 
-_GZIP = b"\x1f\x8b"
-_PARQUET = b"PAR1\x15"
+BLOCK_BYTES = 2**24
+WHOLE = -1  # as a block's size
+
+GZIP = b"\x1f\x8b"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods; xls
 
-# Its complaint about undecodable bytes would repeat the error raised here.
-logging.getLogger("bs4").addHandler(logging.NullHandler())
 
-
-def open_table(
-    path: str | os.PathLike[str],
-    reading: Reading,
-    expected: Collection[str] = (),
-    text: Collection[str] = (),
-) -> Table:
-    """The table in a file, or on standard input if `path` is `-`.
+@dataclass(frozen=True)
+class Piece:
+    """One task's worth of data: a file, standard input, or some rows of a Parquet file.
 
     The `expected` column names help to find the header, the separator and the sheet. Columns
     named in `text` keep their cells as written.
     """
-    source = "standard input" if path == "-" else os.fspath(path)
-    content = _unpacked(source, sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes())
-    if content.startswith(_PARQUET) or content[:4] == content[-4:] == _PARQUET[:4]:
-        return _read_parquet(source, content, reading)
-    if content.startswith(_WORKBOOKS):
-        from fewbits.files.workbook import read_workbook
 
-        return read_workbook(source, content, reading, expected)
-    content = as_utf8(source, content, reading.encoding)
-    return settle(source, content, reading, expected, text).read(content)
+    source: str  # as the user would name it
+    path: Path | None  # absolute, so that it means the same on a worker; None for standard input
+    reading: Reading
+    expected: Collection[str]
+    text: Collection[str]
+    rows: range | None = None  # of a Parquet file
+    constants: Mapping[str, str | None] = field(default_factory=dict)
 
+    def tables(
+        self,
+        block_bytes: int,
+        columns: Collection[str] | None = None,
+        report: Callable[[float], None] = lambda done: None,
+    ) -> Iterator[Table]:
+        """At least one table. Columns other than `columns` may be left unread."""
+        for table in self._tables(block_bytes, columns, report):
+            yield table.with_constants(self.constants)
 
-def as_utf8(source: str, content: bytes, encoding: str | None) -> bytes:
-    """Text as the parser takes it: UTF-8, with no byte-order mark, in lines that end in LF."""
-    if encoding or not content.isascii():
-        content = _decoded(source, content, encoding).removeprefix("\ufeff").encode()
-    first_line = content[: content.find(b"\n")].rstrip(b"\r")
-    return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in first_line else content
+    def _tables(
+        self, block_bytes: int, columns: Collection[str] | None, report: Callable[[float], None]
+    ) -> Iterator[Table]:
+        if self.path is not None and self.rows is not None:
+            yield read_parquet(self.source, self.path, self.reading, self.rows, columns)
+            return
+        chunks = self._chunks(block_bytes, report)
+        first = next(chunks, b"")
+        if is_parquet(first):
+            yield read_parquet(self.source, b"".join([first, *chunks]), self.reading)
+        elif first.startswith(_WORKBOOKS):
+            from fewbits.files.workbook import read_workbook
 
+            yield read_workbook(
+                self.source, b"".join([first, *chunks]), self.reading, self.expected
+            )
+        else:
+            yield from self._delimited(chain([first], chunks))
 
-def _decoded(source: str, content: bytes, encoding: str | None) -> str:
-    if encoding:
+    def _delimited(self, chunks: Iterator[bytes]) -> Iterator[Table]:
+        layout = None
+        for block in text_blocks(self.source, chunks, self.reading):
+            layout = layout or settle(self.source, block, self.reading, self.expected, self.text)
+            table, rows = layout.read(block)
+            yield table
+            layout = replace(layout, skipped_lines=0, first_row=layout.first_row + rows)
+
+    def _chunks(self, size: int, report: Callable[[float], None]) -> Iterator[bytes]:
+        with self._opened() as file:
+            length = self.path.stat().st_size if self.path else 0
+            stream: IO[bytes] | gzip.GzipFile = file
+            if file.peek(len(GZIP)).startswith(GZIP):
+                stream = gzip.GzipFile(fileobj=file)
+            try:
+                while chunk := stream.read(size):
+                    report(file.tell() / length if length else 0.0)
+                    yield chunk
+            except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+                raise ValueError(f"{self.source} is a damaged gzip file: {error}") from None
+
+    @contextmanager
+    def _opened(self) -> Iterator[io.BufferedReader]:
+        if self.path is None:
+            file = io.BufferedReader(sys.stdin.buffer)  # type: ignore[type-var]
+            try:
+                yield file
+            finally:
+                file.detach()
+            return
         try:
-            return content.decode(encoding)
-        except (UnicodeError, LookupError) as error:
-            raise ValueError(f"cannot read {source} with --encoding {encoding}: {error}") from None
-    from bs4 import UnicodeDammit
-
-    decoded = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"])
-    if decoded.unicode_markup is None or decoded.contains_replacement_characters:
-        raise ValueError(f"{source} is not UTF-8, UTF-16 or Windows-1252 text: pass --encoding")
-    if not (decoded.original_encoding or "").startswith("utf"):
-        warn(f"{source} was read as {decoded.original_encoding}; pass --encoding if it is not")
-    return decoded.unicode_markup
-
-
-def _unpacked(source: str, content: bytes) -> bytes:
-    try:
-        return gzip.decompress(content) if content.startswith(_GZIP) else content
-    except (EOFError, OSError, zlib.error) as error:
-        raise ValueError(f"{source} is a damaged gzip file: {error}") from None
-
-
-def _read_parquet(source: str, content: bytes, reading: Reading) -> Table:
-    try:
-        cells = pl.read_parquet(content)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise ValueError(f"{source} is a damaged Parquet file: {error}") from None
-    cells = cells.drop(pl.selectors.matches(r"^__index_level_\d+__$"))  # pandas's row labels
-    notation = Notation(reading.decimal, bool(reading.decimal), missing=tuple(reading.missing))
-    return Table.of(source, cells.columns, cells, 1, notation)
+            with self.path.open("rb") as file:
+                yield file
+        except OSError as error:
+            error.filename = self.source
+            raise

@@ -3,7 +3,7 @@
 import difflib
 import shlex
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -99,6 +99,15 @@ class Table:
         columns = tuple(replace(c, cells=c.cells.filter(kept), rows=rows) for c in self.columns)
         return Table(self.source, columns, self.bare.filter(kept))
 
+    def with_constants(self, constants: Mapping[str, str | None]) -> "Table":
+        """The table with a column of text for each of these that it lacks."""
+        added = tuple(
+            replace(self.columns[0], name=name, cells=_repeated(value, len(self.bare)))
+            for name, value in constants.items()
+            if not self.matches(name)
+        )
+        return replace(self, columns=self.columns + added) if added else self
+
     def require_rows(self) -> "Table":
         if self.bare.is_empty():
             raise ValueError(f"{self.source} has no rows below its header")
@@ -139,6 +148,10 @@ class Table:
         elif close and len(absent) == 1:
             hint = f"the nearest is {close[0]!r}"
         return ValueError(f"{self.source} has no column {listed(absent)} for {role}; {hint}")
+
+
+def _repeated(text: str | None, rows: int) -> pl.Series:
+    return pl.repeat(text, rows, dtype=pl.String, eager=True).alias("")
 
 
 def listed(names: Sequence[str], most: int = 8) -> str:

@@ -1,6 +1,7 @@
 """Read a file to fit on."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import polars as pl
@@ -8,8 +9,8 @@ import polars as pl
 from fewbits.arrays import Floats
 from fewbits.files import inference
 from fewbits.files.numbers import read_numbers
+from fewbits.files.pieces import open_table
 from fewbits.files.settings import Reading, Roles
-from fewbits.files.source import open_table
 from fewbits.files.table import Column, Table
 from fewbits.files.weights import read_weights
 
@@ -27,13 +28,14 @@ class TrainingData:
 def read_training(
     path: str | os.PathLike[str], roles: Roles, reading: Reading | None = None
 ) -> TrainingData:
-    """The features, the target and the weights in a file, or on standard input if it is `-`."""
-    expected = [roles.target, *filter(None, [roles.weight])]
-    text = [roles.target, *roles.categorical]
-    return training_data(open_table(path, reading or Reading(), expected, text), roles)
+    """The features, the target and the weights, all in memory. `-` is standard input."""
+    table = open_table(path, reading or Reading(), roles.expected, roles.as_text)
+    return training_data(table, roles)
 
 
-def training_data(table: Table, roles: Roles) -> TrainingData:
+def training_data(
+    table: Table, roles: Roles, weights: Callable[[Column], Floats] = read_weights
+) -> TrainingData:
     """Give each column of an open table its role and its type."""
     table = table.without(table.bare).require_rows()
     target = table.find(roles.target, "--target")
@@ -54,7 +56,7 @@ def training_data(table: Table, roles: Roles) -> TrainingData:
     return TrainingData(
         pl.DataFrame(features),
         labels.alias(target.name),
-        None if weight is None else read_weights(weight),
+        None if weight is None else weights(weight),
         [name for name in features if role_of.get(name) == "--categorical"],
     )
 

@@ -51,6 +51,17 @@ class Sensor(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
         return totals / totals.sum() if totals.any() else np.full(self.levels, 1 / self.levels)
 
 
+class Conventions(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """How the training file was said to be written. Only the reader of files uses this."""
+
+    missing: tuple[str, ...] = ()
+    decimal: str | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        require(self.decimal in (None, ".", ","), "the decimal mark is neither '.' nor ','")
+
+
 class Model(
     Struct, frozen=True, dict=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True
 ):
@@ -71,6 +82,7 @@ class Model(
     fusion: Fusion
     calibration: Calibration = Calibration()
     card: Points | None = None
+    conventions: Conventions = Conventions()
 
     def __post_init__(self) -> None:
         levels = [sensor.levels for sensor in self.sensors]
