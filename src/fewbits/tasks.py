@@ -1,12 +1,14 @@
 """Run a pass's tasks, and add up their results in an order that no schedule can change."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol, TypeAlias, TypeVar
 
+from fewbits.arrays import Floats
 from fewbits.threads import POOL_NAME, thread_count
 
+Key = TypeVar("Key")
 Result = TypeVar("Result")
 Task: TypeAlias = Callable[[], Result]
 Add: TypeAlias = Callable[[list[Result]], Result]
@@ -44,6 +46,14 @@ class ThisMachine:
                 yield result
 
         return in_tree(reported(), add)
+
+
+def added_by_key(parts: Iterable[Mapping[Key, Floats]]) -> dict[Key, Floats]:
+    """The sum of the arrays under each key."""
+    total: dict[Key, Floats] = {}
+    for key, sums in (item for part in parts for item in part.items()):
+        total[key] = total[key] + sums if key in total else sums
+    return total
 
 
 def ahead(items: Iterable[Result], count: int) -> Iterator[Result]:

@@ -68,3 +68,10 @@ class TestEachLibrary:
 def test_a_lazy_frame_is_refused():
     with pytest.raises(TypeError, match="collect it first"):
         MODEL.predict(pl.LazyFrame(COLUMNS))
+
+
+@pytest.mark.parametrize("name", ["^a$", "*", ""])
+def test_polars_names_are_never_patterns(name):
+    model = model_of(CategoricalQuantizer(name, 4, ("a", "b"), (0, 1), missing=2, unseen=3))
+    frame = pl.DataFrame({name: COLUMNS["kind"], "a": ["b"] * 4})
+    assert model.transform(frame)[:, 0].tolist() == [1, 2, 3, 0]

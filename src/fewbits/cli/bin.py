@@ -14,7 +14,8 @@ from fewbits.cli.bin_options import (
     column_settings,
     show_table,
 )
-from fewbits.cli.options import Data, Reading, Roles
+from fewbits.cli.options import Data, Reading, Roles, Scheduler
+from fewbits.cli.rows import save, training_rows
 from fewbits.cli.terminal import say
 
 
@@ -32,25 +33,26 @@ def command(
     min_share: MinShare = 0.05,
     special: Special = None,
     decimals: Decimals = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Find each column's best bins, and rank the columns."""
-    from fewbits.files import check_output, read_training, write_table
+    import polars as pl
+
+    from fewbits.files import check_output, write_table
 
     check_output(output, data)
     check_output(table, data)
-    training = read_training(data, roles, reading)
-
-    import polars as pl
-
-    from fewbits.estimators.binner import Binner
 
     settings = column_settings(monotone, min_share, special, decimals)
-    binner = Binner(levels, divergence=divergence, categorical=training.categorical, **settings)
-    binner.fit(training.features, training.target, sample_weight=training.weights)
+    with training_rows(data, roles, reading, scheduler) as rows:
+        from fewbits.estimators.binner import Binner
+
+        binner = Binner(levels, divergence=divergence, categorical=rows.categorical, **settings)
+        binner.fit(*rows.arguments)
     summary = binner.summary()
     tables = {name: binner.table(name) for name in summary["column"]}
     if output:
-        binner.save(output)
+        save(binner.model_, reading, output)
     if table:
         named = (own.select(pl.lit(name).alias("column"), pl.all()) for name, own in tables.items())
         write_table(pl.concat(named), table)

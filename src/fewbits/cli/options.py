@@ -36,7 +36,7 @@ Data = Annotated[
     str,
     typer.Argument(
         metavar="DATA",
-        help="CSV or TSV (gzip too), Parquet or xlsx; a folder or glob of them; - is standard input.",
+        help="CSV or TSV (gzip too), Parquet or xlsx; a folder or a glob; - is standard input.",
     ),
 ]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.")]

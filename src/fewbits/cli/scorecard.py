@@ -14,7 +14,8 @@ from fewbits.cli.bin_options import (
     column_settings,
     show_table,
 )
-from fewbits.cli.options import Data, Reading, Roles, Seed
+from fewbits.cli.options import Data, Reading, Roles, Scheduler, Seed
+from fewbits.cli.rows import save, training_rows
 from fewbits.cli.terminal import say
 
 
@@ -36,30 +37,31 @@ def command(
     special: Special = None,
     decimals: Decimals = None,
     seed: Seed = 0,
+    scheduler: Scheduler = None,
 ) -> None:
     """Fit a scorecard's columns, cuts and points together."""
-    from fewbits.files import check_output, read_training, write_table
+    from fewbits.files import check_output, write_table
 
     check_output(output, data)
     check_output(table, data)
-    training = read_training(data, roles, reading)
 
-    from fewbits.estimators.scorecard import Scorecard
+    with training_rows(data, roles, reading, scheduler) as rows:
+        from fewbits.estimators.scorecard import Scorecard
 
-    card = Scorecard(
-        pdo,
-        base_points,
-        base_odds,
-        whole_points=whole_points,
-        max_columns=max_columns,
-        max_bins=max_bins,
-        levels=levels,
-        categorical=training.categorical,
-        random_state=seed,
-        **column_settings(monotone, min_share, special, decimals),
-    ).fit(training.features, training.target, sample_weight=training.weights)
+        card = Scorecard(
+            pdo,
+            base_points,
+            base_odds,
+            whole_points=whole_points,
+            max_columns=max_columns,
+            max_bins=max_bins,
+            levels=levels,
+            categorical=rows.categorical,
+            random_state=seed,
+            **column_settings(monotone, min_share, special, decimals),
+        ).fit(*rows.arguments)
     if output:
-        card.save(output)
+        save(card.model_, reading, output)
     if table:
         write_table(card.table(), table)
     say(show_table(card.table().select("column", "bin", "rows", "rate", "points")))

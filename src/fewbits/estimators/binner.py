@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,6 +12,8 @@ from fewbits.arrays import Array, Floats
 from fewbits.estimators.base import ModelEstimator
 from fewbits.estimators.bin_options import PerColumn, column_options
 from fewbits.estimators.column_bins import ColumnBins, best_column_bins, divergence_parts
+from fewbits.estimators.gathering import Counts, at_hand, level_counts, tallier
+from fewbits.estimators.source import InMemory, Source, source_of
 from fewbits.estimators.tables import (
     ByColumn,
     count_columns,
@@ -19,11 +22,11 @@ from fewbits.estimators.tables import (
     library_of,
     warn_of,
 )
-from fewbits.estimators.tallies import class_weights_by, tally_column, weights_as_rows
-from fewbits.estimators.training import ClassWeight, Training, check_training
-from fewbits.model import Axis, ColumnQuantizer, Fusion, Model, Sensor, Table
+from fewbits.estimators.training import ClassWeight, Training
+from fewbits.model import Axis, Fusion, Model, NumericQuantizer, Sensor, Table
 from fewbits.model.evidence import filled_shares, gini_and_ks, weight_of_evidence
 from fewbits.model.labels import level_labels
+from fewbits.model.lazy import is_lazy, lazily
 from fewbits.theory import Divergence, DivergenceLike, as_divergence
 from fewbits.threads import thread_map
 
@@ -32,25 +35,18 @@ if TYPE_CHECKING:
 
 _OUTPUTS = ("codes", "woe", "labels")
 _THREADED_CELLS = 200_000
-
-
-@dataclass(frozen=True)
-class _Counts:
-    """What falls in each level: its rows, and by class its weight as given and in rows."""
-
-    rows: Array
-    weights: Floats
-    as_rows: Floats
+_SAMPLED_ROWS = 100_000  # of data in parts, to propose candidate edges
+_CANDIDATES = 2000
 
 
 @dataclass(frozen=True)
 class _Column:
     position: int
     bins: ColumnBins
-    counts: _Counts
+    counts: Counts
     divergence: Divergence
 
-    def filled(self, counts: _Counts) -> Floats:
+    def filled(self, counts: Counts) -> Floats:
         ordered = self.bins.ordinary if self.bins.trend and counts is self.counts else 0
         return filled_shares(counts.as_rows, ordered)
 
@@ -60,6 +56,8 @@ class Binner(TransformerMixin, ModelEstimator):
 
     Every distinct value is searched. `optimal_` says for each column whether its bins are proven
     best, which they always are under a rising or falling trend alone, or size limits alone.
+    On Dask, the cuts are chosen among candidate edges instead, so `optimal_over_` says what each
+    column's bins are proven best among: "every value", "candidate edges" or None.
     Each parameter but `output` and `class_weight` is one value or `{column: value}`.
 
     Parameters
@@ -127,39 +125,36 @@ class Binner(TransformerMixin, ModelEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find each column's bins. The event is the second class in sorted order."""
         self._check_output()
-        training = check_training(X, y, sample_weight, self.class_weight)
+        source = source_of(X, y, sample_weight, self.class_weight)
+        source, training = at_hand(source, _SAMPLED_ROWS, 0)
         options = column_options(self, training)
-        weights, classes = weights_as_rows(training.weights), len(training.classes)
-        self._priors = priors = self._class_masses(training)
-
-        def fit_column(position: int) -> _Column:
-            name = training.frame.names[position]
-            own = options[name]
-            column = training.column(name, categorical=own.categorical)
-            tally = tally_column(name, column, training.labels, weights, classes, own)
-            bins = best_column_bins(tally, own, priors)
-            counts = _Counts(bins.weights.sum(axis=1).astype(np.int64), bins.weights, bins.weights)
-            if training.weights is not None:
-                counts = _count(bins.quantizer, training, np.arange(classes))
-            return _Column(position, bins, counts, own.divergence)
-
+        self._priors = priors = self._class_masses(source, training)
+        tally_of = tallier(source, training, options, _CANDIDATES)
         large = len(training.labels) * len(options) > _THREADED_CELLS
-        columns = thread_map(fit_column, range(len(options)), worthwhile=large)
-        self._library = library_of(X)
+        found = thread_map(
+            lambda name: best_column_bins(tally_of(name), options[name], priors),
+            options,
+            worthwhile=large,
+        )
+        if source.weight_sums.are_ones:
+            counts = [Counts.unweighted(bins.weights) for bins in found]
+        else:
+            counts = level_counts(source, [bins.quantizer for bins in found])
+        columns = [
+            _Column(j, found[j], counts[j], own.divergence)
+            for j, own in enumerate(options.values())
+        ]
+        self._library, self._was_in_parts = library_of(X), not isinstance(source, InMemory)
         self._finish(training, columns)
         warn_of({name: column.bins.given_up for name, column in self._columns.items()})
         return self
 
     def transform(self, X: Any) -> Array:
         """Each row's bins as codes, weights of evidence or labels, as `output` says."""
-        model, frame = self._model(), self._frame(X)
-        if self._check_output() == "woe":
-            return model.woe(frame)
-        codes = model.transform(frame)
-        if self.output == "codes":
-            return codes
-        labels = (np.array(level_labels(s.quantizer), dtype=object) for s in model.sensors)
-        return np.column_stack([own[sent] for own, sent in zip(labels, codes.T, strict=True)])
+        model, rows = self._model(), self._rows(X)
+        if self._check_output() == "labels":
+            return _labels(model, rows)
+        return model.woe(rows) if self.output == "woe" else model.transform(rows)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The columns' names; for the WoE of many classes, `column_class` for all but the first."""
@@ -198,8 +193,9 @@ class Binner(TransformerMixin, ModelEstimator):
                     "divergence": divergence_parts(
                         column.divergence, weights, filled, self._priors
                     ).sum(),
-                    "optimal": column.bins.optimal,
+                    "optimal": self.optimal_[name],
                 }
+                | ({"optimal_over": self.optimal_over_[name] or ""} if self._was_in_parts else {})
             )
         found.sort(key=lambda row: -row["iv"])
         return data_frame({key: [row[key] for row in found] for key in found[0]}, self._library)
@@ -220,11 +216,11 @@ class Binner(TransformerMixin, ModelEstimator):
             raise ValueError(f"output must be one of {_OUTPUTS}, not {self.output!r}")
         return self.output
 
-    def _class_masses(self, training: Training) -> Floats:
+    def _class_masses(self, source: Source, training: Training) -> Floats:
         """One each for the class conditionals; otherwise the weighted prior."""
         if self.class_weight == "balanced":
             return np.ones(len(training.classes))
-        masses = np.bincount(training.labels, training.weights) * training.class_weights
+        masses = source.class_totals * training.class_weights
         return np.asarray(masses / masses.sum())
 
     def _finish(self, training: Training, columns: list[_Column]) -> None:
@@ -233,7 +229,15 @@ class Binner(TransformerMixin, ModelEstimator):
         self._keep(_model_of(training, columns))
         self.cuts_ = cuts_by_column(self.model_)
         self.trends_ = ByColumn(((n, c.bins.trend) for n, c in self._columns.items()), names)
-        self.optimal_ = ByColumn(((n, c.bins.optimal) for n, c in self._columns.items()), names)
+        proven = {name: self._proven_over(column.bins) for name, column in self._columns.items()}
+        self.optimal_over_ = ByColumn(proven.items(), names)
+        self.optimal_ = ByColumn(((n, over == "every value") for n, over in proven.items()), names)
+
+    def _proven_over(self, bins: ColumnBins) -> str | None:
+        if not bins.optimal:
+            return None
+        is_coarse = self._was_in_parts and isinstance(bins.quantizer, NumericQuantizer)
+        return "candidate edges" if is_coarse else "every value"
 
     def _column(self, key: Any) -> _Column:
         names = self._model().columns
@@ -242,14 +246,20 @@ class Binner(TransformerMixin, ModelEstimator):
         except KeyError:
             raise ValueError(f"column must be one of the fitted columns, not {key!r}") from None
 
-    def _counts(self, column: _Column, X: Any, y: Any, sample_weight: Any) -> _Counts:
+    def _counts(self, column: _Column, X: Any, y: Any, sample_weight: Any) -> Counts:
         if X is None and y is None:
             return column.counts
-        data, classes = check_training(X, y, sample_weight, None), self.model_.classes
-        if len(data.classes) != len(classes) or set(data.classes) != set(classes):
-            raise ValueError(f"y holds {list(data.classes)}, but the classes are {list(classes)}")
-        self.model_.frame(data.frame)
-        return _count(column.bins.quantizer, data, np.array([*map(classes.index, data.classes)]))
+        source, model = source_of(X, y, sample_weight, None), self.model_
+        if len(source.classes) != len(model.classes) or set(source.classes) != set(model.classes):
+            found, known = list(source.classes), list(model.classes)
+            raise ValueError(f"y holds {found}, but the classes are {known}")
+        if isinstance(source, InMemory):
+            model.frame(source.training.frame)
+        elif is_lazy(X):
+            model.transform(X)  # which computes nothing, but names any column that X lacks
+        rows, *by_class = level_counts(source, [column.bins.quantizer])[0]
+        order = [*map(source.classes.index, model.classes)]
+        return Counts(rows, *(weights[:, order] for weights in by_class))
 
     def _table(self, key: Any, X: Any, y: Any, sample_weight: Any) -> dict[str, Any]:
         column, classes = self._column(key), self.model_.classes
@@ -274,15 +284,12 @@ class Binner(TransformerMixin, ModelEstimator):
         return tags
 
 
-def _count(quantizer: ColumnQuantizer, data: Training, class_order: Array) -> _Counts:
-    codes = quantizer.encoder(data.frame)(slice(None))
-    codes = codes if data.kept is None else codes[data.kept]
-    labels, levels = class_order[data.labels], quantizer.levels
-    given, as_rows = (
-        class_weights_by(codes, levels, labels, weights, len(class_order))
-        for weights in (data.weights, weights_as_rows(data.weights))
-    )
-    return _Counts(np.bincount(codes, minlength=levels), given, as_rows)
+def _labels(model: Model, X: Any) -> Array:
+    if is_lazy(X):
+        return lazily(partial(_labels, model), X, model.columns)
+    labels = (np.array(level_labels(s.quantizer), dtype=object) for s in model.sensors)
+    codes = model.transform(X).T
+    return np.column_stack([own[sent] for own, sent in zip(labels, codes, strict=True)])
 
 
 def _model_of(training: Training, columns: list[_Column]) -> Model:

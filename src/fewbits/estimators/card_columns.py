@@ -4,17 +4,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fewbits.arrays import Array, Floats, Ints
+from fewbits.arrays import Ints
 from fewbits.estimators.bin_options import BinOptions
 from fewbits.estimators.column_bins import unmet
-from fewbits.estimators.tallies import CategoricalTally, NumericTally, Tally, extra_levels
-from fewbits.model import CategoricalQuantizer, Categories, ColumnQuantizer, NumericQuantizer
+from fewbits.estimators.tallies import (
+    CategoricalTally,
+    NumericTally,
+    Tally,
+    candidate_edges,
+    cells_in,
+    extra_levels,
+)
+from fewbits.estimators.training import Training
+from fewbits.model import CategoricalQuantizer, ColumnQuantizer, NumericQuantizer
 from fewbits.search.binning import Binning, best_bins, pooled, running_sums, trend_of
-from fewbits.search.binning.narrowing import even_points
 from fewbits.search.binning.rebin import Bins, Candidates
 from fewbits.search.cost import Cost
 
-_INTERVALS = 64
+INTERVALS = 64
 _MOST_LEVELS = 64
 
 
@@ -90,8 +97,8 @@ def card_column(tally: Tally, options: BinOptions) -> CardColumn:
             cuts = options.cuts or ()
             ordinary = tally.weights_between(cuts)
         else:
-            edges = _candidate_edges(
-                tally.sums, max(_INTERVALS, 2 * min(options.levels, _MOST_LEVELS))
+            edges = candidate_edges(
+                tally.sums, max(INTERVALS, 2 * min(options.levels, _MOST_LEVELS))
             )
             cuts, ordinary = tally.cuts(edges), np.diff(tally.sums[edges], axis=0)
         tally = replace(
@@ -105,30 +112,19 @@ def card_column(tally: Tally, options: BinOptions) -> CardColumn:
     return CardColumn(tally, options, cuts, replace(candidates, trend=trend))
 
 
-def cells_of(column: CardColumn, readings: Array | Categories) -> Ints:
+def cells_of(column: CardColumn, rows: Training) -> Ints:
     """Each row's cell."""
     tally, count = column.tally, len(column.candidates.weights)
     if isinstance(tally, CategoricalTally):
-        assert isinstance(readings, Categories)
         if count > 2**16:
             raise ValueError(
                 f"column {tally.name!r} has over 65,000 categories: pool them with rare"
             )
+        readings = rows.categories(tally.name)
         cell_of = dict(zip(tally.values, tally.cells.tolist(), strict=True))
         cells = [*(cell_of.get(value, 0) for value in readings.values), count - 1]
         return np.array(cells, dtype=np.uint16).take(readings.indices)
-    assert not isinstance(readings, Categories)
-    finest = tally.quantizer(column.cuts, range(column.candidates.ordinary, count))
-    return finest.encode(readings).astype(np.uint16)
-
-
-def _candidate_edges(sums: Floats, count: int) -> Ints:
-    """Spaced by rows, and also by distinct values: those of a mostly constant column matter."""
-    if len(sums) <= count + 1:
-        return np.arange(len(sums))
-    by_rows = even_points(sums / sums[-1].clip(1e-300), count * 3 // 4)
-    by_value = np.linspace(0, len(sums) - 1, count // 4 + 1).astype(np.int64)
-    return np.union1d(by_rows, by_value)
+    return cells_in(tally.finest(column.cuts), rows.numbers(tally.name))
 
 
 def _own_trend(column: Candidates, options: BinOptions) -> str | None:

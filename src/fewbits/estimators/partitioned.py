@@ -19,7 +19,7 @@ from fewbits.estimators.training import (
 )
 from fewbits.estimators.weights import WeightSums
 from fewbits.model import Frame, Value
-from fewbits.tasks import Add
+from fewbits.tasks import Add, added_by_key
 
 Summary = TypeVar("Summary")
 
@@ -115,9 +115,7 @@ def _census(target: str | None, _: Any, y: Any, weights: Any, number: int) -> _C
 
 
 def _added_censuses(censuses: list[_Census]) -> _Census:
-    classes: dict[Value, Floats] = {}
-    for label, sums in (item for census in censuses for item in census.classes.items()):
-        classes[label] = classes.get(label, 0.0) + sums
+    classes = added_by_key(census.classes for census in censuses)
     return _Census(classes, WeightSums.added([census.weights for census in censuses]))
 
 

@@ -13,7 +13,10 @@ from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 from fewbits.arrays import Array, Floats, Ints
 from fewbits.estimators.base import ModelClassifier
 from fewbits.estimators.bin_options import PerColumn, column_options, flag, real_number
-from fewbits.estimators.card_columns import CardColumn, card_column, cells_of
+from fewbits.estimators.card_columns import INTERVALS, CardColumn, card_column, cells_of
+from fewbits.estimators.card_rows import CardPasses, Weighing
+from fewbits.estimators.gathering import Counts, at_hand, level_counts, tallier
+from fewbits.estimators.source import InMemory, Source, source_of
 from fewbits.estimators.tables import (
     ByColumn,
     count_columns,
@@ -22,8 +25,7 @@ from fewbits.estimators.tables import (
     library_of,
     warn_of,
 )
-from fewbits.estimators.tallies import class_weights_by, tally_column, weights_as_rows
-from fewbits.estimators.training import ClassWeight, Training, check_training, whole_number
+from fewbits.estimators.training import ClassWeight, Training, whole_number
 from fewbits.model import Axis, Fusion, Model, Points, Sensor, Table
 from fewbits.model.evidence import filled_shares, weight_of_evidence
 from fewbits.model.labels import level_labels
@@ -31,7 +33,7 @@ from fewbits.model.stability import stability
 from fewbits.search.binning import pooled
 from fewbits.search.binning.card import Card, best_card, refit
 from fewbits.search.binning.rows import Rows
-from fewbits.search.binning.smooth import smooth_model
+from fewbits.search.binning.smooth import Smooth, smooth_model
 from fewbits.threads import thread_map
 
 _SEARCHED_ROWS = 200_000
@@ -110,17 +112,24 @@ class Scorecard(ClassifierMixin, ModelClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Choose the columns, bins and points. The event is the second class in sorted order."""
         scale = self._scale()
-        training = check_training(X, y, sample_weight, self.class_weight)
+        seed = whole_number("random_state", self.random_state or 0, 0)
+        source = source_of(X, y, sample_weight, self.class_weight)
+        source, training = at_hand(source, _SEARCHED_ROWS, seed)
         if len(training.classes) > 2:
             raise ValueError(
                 f"Only binary classification is supported: y has {len(training.classes)} classes"
             )
-        columns, rows = self._ranked(training)
+        weighing = Weighing.of(source, training.class_weights)
+        columns, cells = self._ranked(source, training)
+        rows = weighing.rows(training, cells)
         # The matrices are small, and idle BLAS threads spin against the threads that count rows.
         with _thread_pools().limit(limits=1, user_api="blas"):
-            card, useful = self._search(columns, rows)
+            if isinstance(source, InMemory):
+                card, useful = self._search(columns, rows, seed)
+            else:
+                card, useful = self._search_parts(CardPasses(source, columns, weighing), rows)
         self._library = library_of(X)
-        self._finish(training, columns, rows, card, scale)
+        self._finish(source, training, columns, card, scale)
         warn_of({columns[j].tally.name: columns[j].unmet(card.bins.get(j)) for j in useful})
         if not card.bins:
             message = "no column is of use within the limits, so every row gets the same points"
@@ -129,11 +138,11 @@ class Scorecard(ClassifierMixin, ModelClassifier):
 
     def points(self, X: Any) -> Floats:
         """Each row's points."""
-        return self._model().points(self._frame(X))
+        return self._model().points(self._rows(X))
 
     def reasons(self, X: Any, top: int = 3) -> Array:
         """The columns in which each row falls furthest below the best points; None past those."""
-        return self._model().reasons(self._frame(X), top)
+        return self._model().reasons(self._rows(X), top)
 
     def table(self) -> Any:
         """A row for each bin of each column on the card. A row's points are its bins' sum."""
@@ -173,7 +182,7 @@ class Scorecard(ClassifierMixin, ModelClassifier):
             pdo, base_points, real_number("base_odds", self.base_odds, 1e-9, 1e9), 0.0, ()
         )
 
-    def _caps(self, columns: list[CardColumn]) -> tuple[int, float]:
+    def _caps(self, columns: Sequence[CardColumn]) -> tuple[int, float]:
         most = (
             len(columns)
             if self.max_columns is None
@@ -185,62 +194,59 @@ class Scorecard(ClassifierMixin, ModelClassifier):
             "max_bins", self.max_bins, 2
         )
 
-    def _ranked(self, training: Training) -> tuple[list[CardColumn], Rows]:
-        """Each column's candidates, and each row's cell among them."""
-        options, counts = column_options(self, training), weights_as_rows(training.weights)
+    def _ranked(self, source: Source, training: Training) -> tuple[list[CardColumn], list[Ints]]:
+        """Each column's candidates, and the cell among them of each row at hand."""
+        options = column_options(self, training)
+        tally_of = tallier(source, training, options, INTERVALS)
 
         def rank(name: str) -> tuple[CardColumn, Ints]:
-            readings = training.column(name, categorical=options[name].categorical)
-            tally = tally_column(name, readings, training.labels, counts, 2, options[name])
-            column = card_column(tally, options[name])
-            return column, cells_of(column, readings)
+            column = card_column(tally_of(name), options[name])
+            return column, cells_of(column, training)
 
         large = len(training.labels) * len(options) > _THREADED_CELLS
         columns, cells = zip(*thread_map(rank, options, worthwhile=large), strict=True)
-        # Scaled to the effective sample size, since weighting a class up adds no evidence.
-        totals, factors = np.bincount(training.labels, counts), training.class_weights
-        factors = factors / factors.max()
-        weights = (factors * (totals @ factors) / (totals @ factors**2))[training.labels]
-        return list(columns), Rows(
-            cells,
-            training.labels.astype(np.float64),
-            weights if counts is None else weights * counts,
-        )
+        return list(columns), list(cells)
 
-    def _search(self, columns: list[CardColumn], rows: Rows) -> tuple[Card, list[int]]:
-        """The card, and the columns that there is evidence for."""
-        candidates = [column.candidates for column in columns]
-        seed = whole_number("random_state", self.random_state or 0, 0)
-        caps, sample = self._caps(columns), rows.sample(_SEARCHED_ROWS, seed)
+    def _design(self, columns: Sequence[CardColumn], sample: Rows) -> tuple[Card, Smooth]:
+        candidates, caps = [column.candidates for column in columns], self._caps(columns)
         smooth = smooth_model(candidates, sample)
-        card = best_card(candidates, smooth, *caps)
-        merged = {j: columns[j].merged(bins) for j, bins in card.bins.items()}
+        return best_card(candidates, smooth, *caps), smooth
+
+    def _search(self, columns: list[CardColumn], rows: Rows, seed: int) -> tuple[Card, list[int]]:
+        """The card, and the columns that there is evidence for."""
+        sample = rows.sample(_SEARCHED_ROWS, seed)
+        card, smooth = self._design(columns, sample)
         # Past the sample's size the labels need no softening, and every row has its say.
         final = smooth.rows if sample is rows else rows
         tolerance = 1e-6 * rows.weights.sum()
-        return refit(candidates, final, Card(card.intercept, merged), tolerance), smooth.useful
+        candidates = [column.candidates for column in columns]
+        return refit(candidates, final, _merged(columns, card), tolerance), smooth.useful
+
+    def _search_parts(self, passes: CardPasses, sample: Rows) -> tuple[Card, list[int]]:
+        """As `_search`, with the cuts too settled on every row."""
+        drawn = np.bincount(sample.events.astype(np.uint8))
+        sample = sample.standing_for(passes.source.class_rows, drawn)
+        card, smooth = self._design(passes.columns, sample)
+        card = passes.recut(card, may_grow=self.max_bins is None)
+        return passes.refit(_merged(passes.columns, card)), smooth.useful
 
     def _finish(
-        self, training: Training, columns: list[CardColumn], rows: Rows, card: Card, scale: Points
+        self,
+        source: Source,
+        training: Training,
+        columns: list[CardColumn],
+        card: Card,
+        scale: Points,
     ) -> None:
+        quantizers = [column.quantizer(card.bins.get(j)) for j, column in enumerate(columns)]
+        weighted = None if source.weight_sums.are_ones else level_counts(source, quantizers)
         sensors, scores, self._counts = [], [], {}
-        for j, column in enumerate(columns):
-            bins = card.bins.get(j)
-            quantizer = column.quantizer(bins)
-            level_of = (
-                np.zeros(len(column.candidates.weights), np.int64)
-                if bins is None
-                else bins.level_of
-            )
+        for j, (column, quantizer) in enumerate(zip(columns, quantizers, strict=True)):
+            bins, cells = card.bins.get(j), column.candidates.weights
+            level_of = np.zeros(len(cells), np.int64) if bins is None else bins.level_of
             unseen = (0, quantizer.levels - 1 - int(level_of.max()))
-            given = as_rows = np.pad(pooled(column.candidates.weights, level_of), (unseen, (0, 0)))
-            count = as_rows.sum(axis=1).astype(np.int64)
-            if training.weights is not None:
-                codes = level_of.take(rows.cells[j])
-                count = np.bincount(codes, minlength=quantizer.levels)
-                given = class_weights_by(
-                    codes, quantizer.levels, training.labels, training.weights, 2
-                )
+            as_rows = np.pad(pooled(cells, level_of), (unseen, (0, 0)))
+            count, given, _ = weighted[j] if weighted else Counts.unweighted(as_rows)
             sensors.append(Sensor(column.tally.name, quantizer, tuple(map(tuple, given.tolist()))))
             scores.append(np.zeros(1) if bins is None else np.pad(bins.scores, unseen))
             if bins is not None or (not card.bins and j == 0):
@@ -257,6 +263,10 @@ class Scorecard(ClassifierMixin, ModelClassifier):
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         return tags
+
+
+def _merged(columns: Sequence[CardColumn], card: Card) -> Card:
+    return Card(card.intercept, {j: columns[j].merged(bins) for j, bins in card.bins.items()})
 
 
 @cache

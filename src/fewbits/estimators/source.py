@@ -12,6 +12,7 @@ from fewbits.estimators.partitioned import Partitioned, Parts
 from fewbits.estimators.sampling import sampling_rates, thinned
 from fewbits.estimators.training import ClassWeight, Training, check_training
 from fewbits.estimators.weights import WeightSums
+from fewbits.model import Value
 from fewbits.model.lazy import is_lazy
 from fewbits.tasks import Add
 
@@ -20,6 +21,10 @@ Summary = TypeVar("Summary")
 
 class Source(Protocol):
     """Rows in one or more parts, which all have the same columns and classes."""
+
+    @property
+    def classes(self) -> tuple[Value, ...]:
+        """The labels, in order."""
 
     @property
     def class_rows(self) -> Ints:
@@ -66,6 +71,10 @@ class InMemory:
     """Rows that are all at hand, as one part."""
 
     training: Training
+
+    @property
+    def classes(self) -> tuple[Value, ...]:
+        return self.training.classes
 
     @cached_property
     def class_rows(self) -> Ints:

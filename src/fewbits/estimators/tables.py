@@ -46,7 +46,7 @@ def cuts_by_column(model: Model) -> ByColumn[Floats]:
 
 def library_of(data: Any) -> str | None:
     """The data frame library that `data` belongs to, if any."""
-    library = type(data).__module__.partition(".")[0]
+    library: str = getattr(type(data), "library", type(data).__module__.partition(".")[0])
     return library if library in ("pandas", "polars", "pyarrow") else None
 
 

@@ -14,22 +14,8 @@ from fewbits.arrays import Array, Floats, Ints
 from fewbits.estimators.bin_options import BinOptions
 from fewbits.model import CategoricalQuantizer, Categories, NumericQuantizer, Value, cut_between
 from fewbits.search.binning import Runs, running_sums, tally
-
-_MOST_COUNTED = 1e9
-
-
-def weights_as_rows(weights: Floats | None) -> Floats | None:
-    """Weights in units of one row, which is what tests, smoothing and shrinkage must count.
-
-    Whole numbers count repeated rows. Other weights have no natural unit, so they are scaled to
-    Kish's effective sample size, and equal weights are as none.
-    """
-    if weights is None or weights.min() == (largest := weights.max()):
-        return None
-    if largest <= _MOST_COUNTED / len(weights) and (weights == np.rint(weights)).all():
-        return weights
-    scaled = weights / largest
-    return np.asarray(scaled * (scaled.sum() / np.square(scaled).sum()))
+from fewbits.search.binning.narrowing import even_points
+from fewbits.search.joint.candidates import NumericCandidates
 
 
 def class_weights_by(
@@ -66,6 +52,10 @@ class NumericTally:
     def weights_between(self, cuts: Sequence[float]) -> Floats:
         """The class weights of the intervals that any cuts make, if all places are open."""
         return np.diff(self.sums[[0, *self.values.searchsorted(cuts), -1]], axis=0)
+
+    def finest(self, cuts: tuple[float, ...]) -> NumericQuantizer:
+        """The quantizer with a level for each interval, then for each row of `extras`."""
+        return self.quantizer(cuts, range(len(cuts) + 1, len(cuts) + 1 + len(self.extras)))
 
     def quantizer(self, cuts: tuple[float, ...], extra_levels: Sequence[int]) -> NumericQuantizer:
         *special_levels, missing = extra_levels
@@ -168,6 +158,27 @@ def categorical_tally(
     np.add.at(pooled, cells, weights)
     pooled[-1] = missing
     return CategoricalTally(name, seen, cells, pooled[:count], special, pooled[count:])
+
+
+def candidate_edges(sums: Floats, count: int) -> Ints:
+    """Spaced by rows, and also by distinct values: those of a mostly constant column matter."""
+    if len(sums) <= count + 1:
+        return np.arange(len(sums))
+    by_rows = even_points(sums / sums[-1].clip(1e-300), count * 3 // 4)
+    by_value = np.linspace(0, len(sums) - 1, count // 4 + 1).astype(np.int64)
+    return np.union1d(by_rows, by_value)
+
+
+def cells_in(finest: NumericQuantizer, readings: Array) -> Ints:
+    """As `finest.encode`, and several times faster for so many cuts."""
+    bounds = np.array([-np.inf, *finest.cuts, np.inf])
+    cells = NumericCandidates(bounds[:-1], bounds[1:]).rank(readings)
+    if finest.special:
+        doubles = np.asarray(readings, np.float64)
+        cells[np.isnan(doubles)] = finest.missing
+        for code, level in finest.special_levels.items():
+            cells[doubles == code] = level
+    return cells
 
 
 def extra_levels(column: Tally, options: BinOptions, bins: Floats, extras: Floats) -> list[int]:

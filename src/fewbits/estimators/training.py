@@ -40,6 +40,11 @@ class Training:
             return Categories(column.values, column.indices[self.kept])
         return column[self.kept]
 
+    def numbers(self, name: str) -> Array:
+        """The remaining rows of a column that must be numeric."""
+        readings = self.frame.numbers(name)
+        return readings if self.kept is None else readings[self.kept]
+
     def categories(self, name: str) -> Categories:
         """The remaining rows of a column, as categories whatever its type."""
         values, indices = self.frame.categories(name)

@@ -47,14 +47,15 @@ class WeightSums(NamedTuple):
     def are_ones(self) -> bool:
         return self.least == self.largest == 1
 
-    def as_rows(self, weights: Floats | None) -> Floats | None:
-        """Some of these weights, in units of one row. None stands for ones, here and in `weights`.
+    def as_rows(self, weights: Floats | None, rows: int) -> Floats | None:
+        """The weights of some `rows`, in units of one row. None stands for ones, in and out.
 
         Whole numbers count repeated rows. Other weights have no natural unit, so they are scaled
         to Kish's effective sample size, and equal weights are as none.
         """
-        if weights is None or self.least == self.largest:
+        if self.least == self.largest:
             return None
         if self.are_whole and self.largest <= _MOST_COUNTED / self.rows:
             return weights
+        weights = np.ones(rows) if weights is None else weights
         return np.asarray(weights / self.largest * (self.total / self.squares))

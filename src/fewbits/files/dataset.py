@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import polars as pl
 
@@ -80,6 +80,8 @@ class _Schema:
 class Dataset:
     """Pass `categorical` to an estimator, and this as `X` to its `fit`, with None as `y`."""
 
+    library: ClassVar[str] = "polars"  # of the tables that an estimator then gives
+
     pieces: Sequence[Piece]
     schema: _Schema
     runner: Runner
@@ -122,7 +124,7 @@ def open_dataset(
     runner: Runner | None = None,
     progress: Callable[[str, float], None] = lambda stage, done: None,
 ) -> Dataset:
-    """The files of a folder or a glob, or one file. The first rows of a few set each column's type."""
+    """A folder, a glob or one file. The first rows of a few pieces set each column's type."""
     pieces = pieces_of(path, reading or Reading(), roles.expected, roles.as_text)
     table = preview(path, pieces)
     weight = None if roles.weight is None else table.find(roles.weight, "--weight").name

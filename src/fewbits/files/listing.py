@@ -19,7 +19,7 @@ def is_many(path: str | os.PathLike[str]) -> bool:
 
 
 def files_of(path: str | os.PathLike[str], *, quiet: bool = False) -> list[str]:
-    """In sorted order. Subfolders are searched, and what is named `.*` or `_*` in them is not data."""
+    """In sorted order, from subfolders too. What is named `.*` or `_*` is not data."""
     given = os.fspath(path)
     if not is_many(given):
         return [given]

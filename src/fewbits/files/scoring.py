@@ -103,7 +103,7 @@ def records(table: Table, model: Model) -> Table:
     if sum(bool(column.name) for column in table.columns) > len(model.columns):
         return table.without(table.bare)
     final = table.bare.cum_min(reverse=True)
-    if final.any() and not final.all():
+    if final.any():
         warn(f"{table.source}: skipped the empty rows at the end, {final.sum():,} in all")
     return table.without(final)
 

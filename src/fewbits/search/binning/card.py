@@ -6,13 +6,14 @@ refits all the scores at once. It ends at a local optimum of the priced log-like
 
 import heapq
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from fewbits.search.binning.newton import Fit, fit_scores, statistics
+from fewbits.arrays import Floats
+from fewbits.search.binning.newton import ROUNDS, Fit, Measure, fit_scores, statistics
 from fewbits.search.binning.rebin import RIDGE, Bins, Candidates, rebin, without_ties
 from fewbits.search.binning.rows import Odds, Rows
 from fewbits.search.binning.smooth import Smooth
@@ -46,7 +47,7 @@ def best_card(
 
     rows = smooth.rows
     search = partial(_Search, columns, smooth.useful, rows, max_columns)
-    least = _BIN_PRICE + _BIN_PRICE_PER_EVENT * rows.rarer()
+    least = _least_price(rows.rarer())
     over = search(least).run(Card(rows.log_odds(), {}))
     if size(over) <= max_bins:
         return over
@@ -69,16 +70,68 @@ def best_card(
 
 def refit(columns: Sequence[Candidates], rows: Rows, card: Card, tolerance: float) -> Card:
     """The best scores on these rows for the card's bins."""
+    return refit_by(measure_of(rows, card), columns, card, tolerance)
+
+
+def measure_of(rows: Rows, card: Card) -> Measure:
+    """What these rows say of any scores for the card's bins."""
     used = sorted(card.bins)
     codes = [card.bins[j].level_of.astype(np.uint16).take(rows.cells[j]) for j in used]
-    measure = partial(statistics, codes, rows.events, rows.weights)
+    return partial(statistics, codes, rows.events, rows.weights)
+
+
+def refit_by(
+    measure: Measure,
+    columns: Sequence[Candidates],
+    card: Card,
+    tolerance: float,
+    rounds: int = ROUNDS,
+) -> Card:
+    """As `refit`, for rows that only `measure` sees."""
+    used = sorted(card.bins)
     steps = [card.bins[j].steps(columns[j]) for j in used]
     start = Fit(card.intercept, [card.bins[j].scores for j in used], math.inf)
-    fit = fit_scores(measure, steps, start, RIDGE, tolerance)
+    fit = fit_scores(measure, steps, start, RIDGE, tolerance, rounds)
     fitted = zip(used, fit.scores, strict=True)
     bins = {j: without_ties(columns[j], card.bins[j]._replace(scores=s)) for j, s in fitted}
     kept = {j: b for j, b in bins.items() if columns[j].required or b.held(columns[j]) > 1}
     return Card(fit.intercept, kept, fit.objective)
+
+
+def histograms(rows: Rows, card: Card, sizes: Mapping[int, int]) -> dict[int, Floats]:
+    """The pull and curvature in each cell of the card's columns, which add up over rows."""
+    odds = Odds(rows, card.intercept)
+    for j, bins in card.bins.items():
+        odds.set(j, bins.scores[bins.level_of])
+    return {j: np.array(odds.histogram(j, sizes[j])) for j in card.bins}
+
+
+def recut(
+    columns: Sequence[Candidates],
+    card: Card,
+    found: Mapping[int, Floats],
+    rarer: float,
+    *,
+    may_grow: bool,
+) -> Card:
+    """Rebin all the card's columns at once, from `histograms` of more rows than it was made on."""
+    intercept, bins = card.intercept, dict(card.bins)
+    for j, old in card.bins.items():
+        column, (pulls, curvatures), before = columns[j], found[j], old.scores[old.level_of]
+        if not may_grow:
+            column = replace(column, limits=replace(column.limits, levels=max(old.ordinary, 1)))
+        bins[j] = _within_reach(rebin(column, pulls, curvatures, _least_price(rarer))[0], before)
+        intercept += curvatures @ before / curvatures.sum()  # since new scores have a mean of zero
+    return Card(intercept, bins)
+
+
+def _least_price(rarer: float) -> float:
+    return _BIN_PRICE + _BIN_PRICE_PER_EVENT * rarer
+
+
+def _within_reach(bins: Bins, before: Floats | float) -> Bins:
+    reach = np.abs(before).max() + _LONGEST_STEP
+    return bins._replace(scores=bins.scores.clip(-reach, reach))
 
 
 class _Search:
@@ -126,8 +179,7 @@ class _Search:
     def _proposal(self, j: int) -> tuple[Bins, float]:
         column = self.columns[j]
         bins, gain = rebin(column, *self.odds.histogram(j, len(column.weights)), self.bin_price)
-        reach = np.abs(self.odds.scores.get(j, 0.0)).max() + _LONGEST_STEP
-        bins = bins._replace(scores=bins.scores.clip(-reach, reach))
+        bins = _within_reach(bins, self.odds.scores.get(j, 0.0))
         return bins, math.inf if column.required else round(gain, 7)
 
     def _revise(self, j: int) -> None:

@@ -4,7 +4,7 @@ The rows are seen only through `Statistics`, which add up over parts of the data
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from scipy.linalg import block_diag, cho_solve, cholesky, solve_triangular
@@ -15,7 +15,7 @@ from fewbits.search.jit import kernel
 from fewbits.threads import blocks, thread_map
 
 _BLOCK_ROWS = 2**16
-_ROUNDS = 50
+ROUNDS = 50
 
 
 class Statistics(NamedTuple):
@@ -29,6 +29,9 @@ class Statistics(NamedTuple):
         return Statistics(
             self.loss + other.loss, self.gradient + other.gradient, self.hessian + other.hessian
         )
+
+
+Measure: TypeAlias = Callable[[float, list[Floats]], Statistics]  # of an intercept and scores
 
 
 class Steps(NamedTuple):
@@ -83,11 +86,12 @@ class Fit(NamedTuple):
 
 
 def fit_scores(
-    measure: Callable[[float, list[Floats]], Statistics],
+    measure: Measure,
     columns: Sequence[Steps],
     start: Fit,
     ridge: float,
     tolerance: float,
+    rounds: int = ROUNDS,
 ) -> Fit:
     """Minimise the loss that `measure` sums, with a ridge, until a step gains under `tolerance`."""
     basis = block_diag([[1.0]], *(column.basis() for column in columns))
@@ -108,14 +112,14 @@ def fit_scores(
     intercept = start.intercept + sum(column.shares @ scores for column, scores in pairs)
     point = np.concatenate([[intercept], *(c.of(scores) for c, scores in pairs)]).clip(low, high)
     fit, found = evaluate(point)
-    for _ in range(_ROUNDS):
+    for left in reversed(range(rounds + 1)):
         gradient = basis.T @ found.gradient + penalty @ point
         hessian = basis.T @ found.hessian @ basis + penalty
         target = _least_quadratic(hessian, hessian @ point - gradient, low, high)
-        if gradient @ (point - target) < tolerance:
+        if gradient @ (point - target) < tolerance or not left:
             flat = basis @ target
             return Fit(float(flat[0]), np.split(flat, bounds)[1:], fit.objective)
-        for _ in range(_ROUNDS):
+        for _ in range(ROUNDS):
             tried, found = evaluate(target)
             if tried.objective <= fit.objective * (1 + 1e-12):
                 break

@@ -41,9 +41,16 @@ class Rows(NamedTuple):
         wanted = np.minimum(counts, np.maximum(size // 2, size - counts[::-1]))
         chances = (wanted / counts)[labels]
         chosen = np.flatnonzero(stream("sample", seed).random(len(labels)) < chances)
+        cells = [cells.take(chosen) for cells in self.cells]
+        return Rows(cells, self.events[chosen], self.weights[chosen]).standing_for(counts, wanted)
+
+    def standing_for(self, counts: Ints, drawn: Ints) -> "Rows":
+        """These rows were `drawn` from `counts` of each class; weigh them to stand for those."""
+        chances = (drawn / counts)[self.events.astype(np.uint8)]
         # Scaled down to the evidence that the sample holds.
-        weights = self.weights[chosen] / chances[chosen] * np.sum(1 / counts) / np.sum(1 / wanted)
-        return Rows([cells.take(chosen) for cells in self.cells], self.events[chosen], weights)
+        return self._replace(
+            weights=self.weights / chances * np.sum(1 / counts) / np.sum(1 / drawn)
+        )
 
 
 class Odds:
