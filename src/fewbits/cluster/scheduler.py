@@ -1,5 +1,6 @@
 """Run tasks on an existing Dask cluster."""
 
+import asyncio
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -8,16 +9,15 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import dask
-from distributed import Client, KilledWorker, as_completed
-from distributed.comm import CommClosedError
+from distributed import Client, KilledWorker, Security, as_completed
+from distributed.comm import CommClosedError, connect
 
 from fewbits.cluster.graphs import summed
 from fewbits.tasks import Add, Task, ahead
 
 Result = TypeVar("Result")
 
-_PATIENCE = 5  # seconds; Dask's own setting is used instead where the user has one
-_PATIENCE_SETTING = "DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT"
+_PATIENCE = 5  # seconds
 _WAIT_FOR_WORKERS = 60  # seconds, enough for a cluster that starts them on demand
 
 
@@ -48,9 +48,9 @@ class Cluster:
 @contextmanager
 def connected(address: str) -> Iterator[Cluster]:
     """The cluster at an address. Whatever goes wrong with it is an `OSError` that names it."""
-    patience = os.environ.get(_PATIENCE_SETTING, _PATIENCE)
     try:
-        client = Client(address, timeout=patience, set_as_default=False)
+        asyncio.run(_greet(address))
+        client = Client(address, timeout=_PATIENCE, set_as_default=False)
     except OSError:
         raise ConnectionError(f"the scheduler at {address} does not answer") from None
     except (ValueError, RuntimeError, TypeError) as error:
@@ -69,6 +69,13 @@ def connected(address: str) -> Iterator[Cluster]:
             ) from None
         except (CancelledError, CommClosedError):
             raise ConnectionError(f"the scheduler at {address} stopped answering") from None
+
+
+async def _greet(address: str) -> None:
+    """A client would wait for ever on a port that accepts the connection and then says nothing."""
+    async with asyncio.timeout(_PATIENCE):
+        comm = await connect(address, **Security().get_connection_args("client"))
+        await comm.close()
 
 
 def _key(kind: str) -> str:
