@@ -15,7 +15,7 @@ from fewbits.estimators.bin_options import BinOptions
 from fewbits.model import CategoricalQuantizer, Categories, NumericQuantizer, Value, cut_between
 from fewbits.search.binning import Runs, running_sums, tally
 from fewbits.search.binning.narrowing import even_points
-from fewbits.search.joint.candidates import NumericCandidates
+from fewbits.search.intervals import intervals_of
 
 
 def class_weights_by(
@@ -171,13 +171,10 @@ def candidate_edges(sums: Floats, count: int) -> Ints:
 
 def cells_in(finest: NumericQuantizer, readings: Array) -> Ints:
     """As `finest.encode`, and several times faster for so many cuts."""
-    bounds = np.array([-np.inf, *finest.cuts, np.inf])
-    cells = NumericCandidates(bounds[:-1], bounds[1:]).rank(readings)
-    if finest.special:
-        doubles = np.asarray(readings, np.float64)
-        cells[np.isnan(doubles)] = finest.missing
-        for code, level in finest.special_levels.items():
-            cells[doubles == code] = level
+    doubles = np.asarray(readings, np.float64)
+    cells = intervals_of(doubles, np.array(finest.cuts), finest.missing)
+    for code, level in finest.special_levels.items():
+        cells[doubles == code] = level
     return cells
 
 
