@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from msgspec import Struct
@@ -20,6 +20,7 @@ SCORE_STEP = 2.0**-38
 MAX_SCORE = 2.0**15
 
 _BLOCK_LOOKUPS = 2**16
+_PACK_WORDS = 1024
 
 
 def on_grid(scores: Floats) -> Floats:
@@ -177,25 +178,58 @@ class _Lookup:
             self.own[axis.sensor] = self.own.get(axis.sensor, 0.0) + table.array[_slots(axis)]
         joint = [table for table in fusion.tables if len(table.axes) > 1]
         self.cells = np.concatenate([np.empty((0, width)), *(table.array for table in joint)])
-        self.starts = np.cumsum([0] + [len(table.array) for table in joint], dtype=np.int32)[:-1]
-        self.steps: dict[int, Ints] = {}
+        self.starts = np.cumsum([0] + [len(table.array) for table in joint])[:-1]
+        offset = np.min_scalar_type(max((len(table.array) for table in joint), default=1) - 1)
+        steps: dict[int, Ints] = {}
         for t, table in enumerate(joint):
             for axis, stride in zip(table.axes, table.strides, strict=True):
-                if axis.sensor not in self.steps:
-                    self.steps[axis.sensor] = np.zeros((len(axis.slots) + 1, len(joint)), np.int32)
-                self.steps[axis.sensor][:, t] = _slots(axis) * stride
+                if axis.sensor not in steps:
+                    steps[axis.sensor] = np.zeros((len(axis.slots) + 1, len(joint)), offset)
+                steps[axis.sensor][:, t] = np.roll(_slots(axis), 1) * stride
+        self.packs = _packed(steps)
 
     def scores(self, codes: dict[int, Ints], rows: int) -> Floats:
         total = np.full((rows, len(self.constant)), self.constant)
         for sensor, scores in self.own.items():
             total += scores.take(codes[sensor], axis=0)
-        if self.steps:
-            for block in blocks(rows, max(_BLOCK_LOOKUPS // len(self.starts), 1)):
-                cells = np.full((block.stop - block.start, len(self.starts)), self.starts)
-                for sensor, steps in self.steps.items():
-                    cells += steps.take(codes[sensor][block], axis=0)
-                total[block] += np.einsum("rtk->rk", self.cells.take(cells, axis=0))
+        if not self.packs:
+            return total
+        words = [pack.words(codes) for pack in self.packs]
+        ones = np.ones(len(self.starts))
+        for block in blocks(rows, max(_BLOCK_LOOKUPS // len(self.starts), 1)):
+            cells = self.packs[0].steps.take(words[0][block], axis=0)
+            for pack, word in zip(self.packs[1:], words[1:], strict=True):
+                cells += pack.steps.take(word[block], axis=0)
+            found = self.cells.take(cells + self.starts, axis=0)
+            total[block] += np.einsum("rtk->rk", found) if total.shape[1] == 1 else ones @ found
         return total
+
+
+class _Pack(NamedTuple):
+    """A few sensors read as one: `steps[word, table]` is how far into a table their codes lead."""
+
+    radices: dict[int, int]
+    steps: Ints
+
+    def words(self, codes: dict[int, Ints]) -> Ints:
+        word: Any = 0
+        shift = 0  # each code counts from LOST, which is -1
+        for sensor, radix in self.radices.items():
+            word, shift = word * radix + np.asarray(codes[sensor], np.int32), shift * radix + 1
+        return np.asarray(word + shift)
+
+
+def _packed(steps: dict[int, Ints]) -> list[_Pack]:
+    packs: list[_Pack] = []
+    for sensor, own in steps.items():
+        words = len(packs[-1].steps) * len(own) if packs else math.inf
+        if words <= _PACK_WORDS and words * own.shape[1] * len(steps) <= MAX_CELLS:
+            radices, earlier = packs.pop()
+            summed = (earlier[:, None] + own).reshape(-1, own.shape[1])
+            packs.append(_Pack(radices | {sensor: len(own)}, summed))
+        else:
+            packs.append(_Pack({sensor: len(own)}, own))
+    return packs
 
 
 def _slots(axis: Axis) -> Ints:

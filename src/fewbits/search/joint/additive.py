@@ -7,15 +7,14 @@ import numpy as np
 
 from fewbits.arrays import Bytes, Floats, Ints
 from fewbits.search.jit import kernel
-from fewbits.search.joint.levels import NEWTON, Criterion
+from fewbits.search.joint.criteria import NEWTON, Criterion
 from fewbits.search.joint.logistic import logistic_terms, prior_scores
 from fewbits.search.joint.prices import Prices
 from fewbits.search.joint.sample import Maps, Sample
 from fewbits.search.joint.scan import NO_CONTEXT, Design
 from fewbits.search.joint.state import State
-from fewbits.search.joint.tune import T
 
-_RIDGE = T("sridge", 0.3)
+_RIDGE = 0.3
 _NEWTON_ROUNDS = 6
 _LONGEST_STEP = 2.0  # in log-odds; the quadratic model is worthless further out
 _MOST_REFITTED = 24  # unchanged sensors that follow a change; more take turns

@@ -9,11 +9,12 @@ from fewbits.arrays import Bytes, Floats, Ints
 from fewbits.search.jit import kernel, vector_kernel
 from fewbits.search.joint.logistic import logistic_terms
 from fewbits.search.joint.patterns import Patterns
-from fewbits.search.joint.tune import T
 
-_SENSORS_TRIED = T("tried", 10)
-_RIDGE = T("bridge", 3.0)
-_RATE = T("rate", 0.3)
+MAX_DEPTH = 8  # so that a leaf's number is one byte
+
+_SENSORS_TRIED = 10
+_RIDGE = 6.0
+_RATE = 0.3
 
 
 class Tree(NamedTuple):
@@ -24,7 +25,13 @@ class Tree(NamedTuple):
     scores: Floats  # (channels, leaves)
 
     def __call__(self, codes: Bytes) -> Floats:
-        return self.scores.take(_leaves(codes, self.sensors, self.thresholds), axis=1)
+        scores = np.zeros((len(self.scores), len(codes)))
+        self.add(np.ascontiguousarray(codes.T), scores)
+        return scores
+
+    def add(self, columns: Bytes, scores: Floats) -> None:
+        """Add to `scores` in place, for codes of shape (sensors, rows)."""
+        _add_tree(columns, self.sensors, self.thresholds, self.scores, scores)
 
 
 def boost(patterns: Patterns, scores: Floats, depth: int, seed: int) -> Iterator[Tree]:
@@ -33,7 +40,7 @@ def boost(patterns: Patterns, scores: Floats, depth: int, seed: int) -> Iterator
     columns, levels = np.ascontiguousarray(patterns.codes.T), np.array(patterns.levels)
     sensors = np.tile(np.arange(len(levels)), (depth, 1))
     # Each split sees only some sensors, which is quicker and makes the trees differ more.
-    tried = min(max(2, round(len(levels) * T("frac", 0.5))), _SENSORS_TRIED)
+    tried = min(max(2, round(len(levels) * 0.35)), _SENSORS_TRIED)
     while True:
         statistics = logistic_terms(scores, patterns.masses)[1]
         offered = np.ascontiguousarray(rng.permuted(sensors, axis=1)[:, :tried])
@@ -41,12 +48,21 @@ def boost(patterns: Patterns, scores: Floats, depth: int, seed: int) -> Iterator
 
 
 @kernel
-def _leaves(codes: Bytes, sensors: Ints, thresholds: Ints) -> Ints:
-    leaves = np.zeros(len(codes), np.intp)
+def _add_tree(
+    columns: Bytes, sensors: Ints, thresholds: Ints, values: Floats, scores: Floats
+) -> None:
+    leaves = np.zeros(columns.shape[1], np.uint8)
     for i in range(len(sensors)):
-        for row in range(len(codes)):
-            leaves[row] = 2 * leaves[row] + (codes[row, sensors[i]] >= thresholds[i])
-    return leaves
+        _split(leaves, columns[sensors[i]], thresholds[i])
+    for k in range(len(scores)):
+        for row in range(len(leaves)):
+            scores[k, row] += values[k, leaves[row]]
+
+
+@kernel
+def _split(leaves: Bytes, codes: Bytes, threshold: int) -> None:
+    for row in range(len(leaves)):
+        leaves[row] = 2 * leaves[row] + (codes[row] >= np.uint8(threshold))
 
 
 @vector_kernel
@@ -62,7 +78,7 @@ def _grow(
     """Grow one tree, choosing split i among the sensors `tried[i]`, and add it to `scores`."""
     depth, (channels, rows) = len(tried), scores.shape
     sensors, thresholds = np.zeros(depth, np.int64), np.zeros(depth, np.int64)
-    leaves = np.zeros(rows, np.uint32)
+    leaves = np.zeros(rows, np.uint8)
     widest = 0
     for count in levels:
         widest = max(widest, count)
@@ -76,8 +92,10 @@ def _grow(
             for k in range(channels):
                 sums[: top + 1, :width] = 0.0
                 for row in range(rows):
-                    sums[codes[row], leaves[row], 0] += statistics[k, row, 0]
-                    sums[codes[row], leaves[row], 1] += statistics[k, row, 1]
+                    code, leaf = codes[row], leaves[row]
+                    gradient, curvature = statistics[k, row, 0], statistics[k, row, 1]
+                    sums[code, leaf, 0] += gradient
+                    sums[code, leaf, 1] += curvature
                 for level in range(top):
                     for leaf in range(width):
                         sums[level + 1, leaf, 0] += sums[level, leaf, 0]
@@ -97,9 +115,7 @@ def _grow(
             for level in range(top):
                 if gains[level] > best:
                     best, sensors[i], thresholds[i] = gains[level], sensor, level + 1
-        codes, threshold = columns[sensors[i]], thresholds[i]
-        for row in range(rows):
-            leaves[row] = 2 * leaves[row] + (codes[row] >= threshold)
+        _split(leaves, columns[sensors[i]], thresholds[i])
     values = np.empty((channels, 1 << depth))
     for k in range(channels):
         sums[0] = 0.0

@@ -1,86 +1,24 @@
-"""Settle a design's cuts on the loss that was asked for."""
+"""Settle a design's cuts on the loss that was asked for, with the fusion rule fixed."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
 from fewbits.arrays import Bytes, Floats, Ints
-from fewbits.search.joint.budget import Budget
-from fewbits.search.joint.designs import DENSE_BITS
-from fewbits.search.joint.levels import SHIFT
-from fewbits.search.joint.local import LocalSearch
 from fewbits.search.joint.logistic import probabilities
-from fewbits.search.joint.objective import Objective
-from fewbits.search.joint.prices import Prices
-from fewbits.search.joint.rules import Rule
+from fewbits.search.joint.objective import Objective, steadying
+from fewbits.search.joint.rules import Rule, all_codes, cell_numbers
 from fewbits.search.joint.sample import Maps, Sample
 from fewbits.search.joint.state import FEW_VALUES
-from fewbits.search.joint.table import TableState
-from fewbits.search.joint.tune import T
 
-_MOST_CELL_COSTS = 2**25  # for an exact search of one sensor
-_RESTART_ROWS = 20_000  # restarts times rows
+_NOISE = 1.5  # in the summed loss
+_MOST_CELL_LOSSES = 2**20
 
-
-def steadying(rows: float) -> float:
-    """How much smooth loss to mix into a rough one. It fades, so the rough one wins in the end."""
-    return min(math.sqrt(T("steady", 1000.0) / rows), 1.0)
-
-
-def least_risk_table(sample: Sample, maps: Maps, budget: Budget, objective: Objective) -> Maps:
-    """Minimise the sample's risk under a full table. Only unions of intervals must earn their place."""
-    search, rng = LocalSearch(budget, shortlist=16), np.random.default_rng(sample.seed)
-    prices = Prices(1e-7, _union_price(sample), 0.0)
-    state = TableState.priced(sample, maps, objective.criterion(1e-6), prices, objective.height)
-    state = search.polish(search.grow(state), _finest(state))
-    if budget.total <= DENSE_BITS:
-        state = search.descend(state)
-        for _ in range(min(_RESTART_ROWS // sample.rows, 60) if len(sample.sizes) > 1 else 0):
-            rival = search.descend(search.grow(state.with_maps(_random_start(sample, budget, rng))))
-            state = rival if rival.beats(state) else state
-    for column in list(state.maps) or np.flatnonzero(np.array(budget.levels) > 1)[:1].tolist():
-        spare = budget.total - state.spent + state.bits.get(column, 0)
-        levels = budget.levels_for(column, spare)
-        if sample.sizes[column] ** 2 * max(state.cells, levels) <= _MOST_CELL_COSTS * 2:
-            rival = state.partitioned(column, levels)
-            state = rival if rival.beats(state) else state
-    return search.polish(state, _finest(state)).maps
-
-
-def settled_table(sample: Sample, maps: Maps, budget: Budget, objective: Objective) -> Maps:
-    """Move the cuts of a well-filled table towards the least risk, but not after luck."""
-    criterion = objective.criterion(steadying(sample.totals.sum()))
-    state = TableState.priced(
-        sample,
-        maps,
-        criterion,
-        Prices(1e-7, _union_price(sample), 0.0, noise=T("fheat", 3.0)),
-        1.0 if objective.seeks_error else objective.height,
-    )
-    search = LocalSearch(budget.capped(1), shortlist=len(sample.sizes))
-    state = search.grow(state)  # a sample too small to prove any bit still gets its best one
-    search.budget = budget
-    state = search.polish(state, _finest(state), rounds=1, move=SHIFT)
-    return state.centred(_finest(state)).maps
-
-
-def _union_price(sample: Sample) -> float:
-    """Under a loss with a corner, what luck can gain grows as the cube root of the rows."""
-    return max(24.0, 4 * float(sample.totals.sum()) ** (1 / 3))
-
-
-def _finest(state: TableState) -> int:
-    return max(2**19 // (state.cells * state.sample.classes), 64)
-
-
-def _random_start(sample: Sample, budget: Budget, rng: np.random.Generator) -> Maps:
-    usable = [j for j, size in enumerate(sample.sizes) if size > 2 and budget.levels[j] > 1]
-    chosen = rng.permutation(usable)[: rng.integers(1, max(budget.total, 2))].tolist()
-    return {
-        j: (np.arange(sample.sizes[j]) >= rng.integers(1, sample.sizes[j] - 1)).astype(np.uint8)
-        for j in chosen
-    }
+# The change in some rows' losses if one sensor sent new codes for them.
+_Change: TypeAlias = Callable[[int, Ints, Bytes], Floats]
 
 
 @dataclass(frozen=True)
@@ -96,6 +34,7 @@ class CutMoves:
     objective: Objective
     scale: float | None  # turns log-odds into the loss's scores; None for its link
     steadying: float
+    cell_losses: Floats | None = None  # (classes, patterns), where there are few enough
 
     @classmethod
     def near(
@@ -107,32 +46,35 @@ class CutMoves:
         scale: float | None,
         rows: float,
     ) -> "CutMoves":
-        reach = float(np.clip(30_000 / rows, 0.025, 0.25))
+        """Among more rows, the cuts that a sample gave need not be searched as far around."""
+        reach = float(np.clip(sample.totals.sum() / rows, 0.025, 0.25))
         alternatives = {j: _alternatives(maps[j], sample.centres[j], reach) for j in maps}
-        return cls(maps, alternatives, rule.tabulated(), objective, scale, steadying(rows))
+        moves = cls(maps, alternatives, rule, objective, scale, steadying(rows))
+        if math.prod(rule.levels) * sample.classes > min(4 * rows, _MOST_CELL_LOSSES):
+            return moves
+        return replace(moves, cell_losses=moves._losses(rule(all_codes(rule.levels))))
 
     def changes(self, ranks: dict[int, Ints], labels: Bytes, weights: Floats) -> list[Floats]:
         """For each sensor and interval, how the risk would change if it changed level."""
-        codes = np.empty((len(labels), len(self.maps)), np.uint8)
-        for i, (j, level_of) in enumerate(self.maps.items()):
-            codes[:, i] = level_of.take(ranks[j])
-        scores, changes = self.rule(codes), []
-        losses = self._losses(scores, labels)
+        codes = np.empty((len(self.maps), len(labels)), np.uint8)
+        for row, (j, level_of) in zip(codes, self.maps.items(), strict=True):
+            level_of.take(ranks[j], out=row)
+        change_of = self._looked_up if self.cell_losses is not None else self._computed
+        moved, changes = change_of(codes, labels), []
         for i, (j, level_of) in enumerate(self.maps.items()):
             rows = np.flatnonzero((self.alternatives[j] != level_of).take(ranks[j]))
-            nearby, part = codes.take(rows, axis=0), self.rule.part(i)
-            moved = scores.take(rows, axis=1) - part(nearby)
-            nearby[:, i] = self.alternatives[j].take(ranks[j][rows])
-            change = self._losses(moved + part(nearby), labels[rows]) - losses[rows]
-            changes.append(np.bincount(ranks[j][rows], change * weights[rows], len(level_of)))
+            near = ranks[j].take(rows)
+            change = moved(i, rows, self.alternatives[j].take(near)) * weights.take(rows)
+            changes.append(np.bincount(near, change, len(level_of)).astype(np.float64))
         return changes
 
     def moved(self, changes: list[Floats], sample: Sample) -> Maps:
+        """The maps with each cut at the median of its posterior."""
         maps = {}
         for (j, level_of), change in zip(self.maps.items(), changes, strict=True):
             maps[j], alternative = level_of.copy(), self.alternatives[j]
             cuts = _cuts(level_of)
-            noise = T("mheat", 1.5) if sample.sizes[j] > FEW_VALUES else 1e-9
+            noise = _NOISE if sample.sizes[j] > FEW_VALUES else 1e-9
             gaps = np.diff(sample.centres[j], prepend=0, append=1)
             for low, cut, high in zip(*_reaches(cuts, sample.centres[j]), strict=True):
                 span = low + np.flatnonzero(alternative[low:high] != level_of[low:high])
@@ -145,11 +87,37 @@ class CutMoves:
                 maps[j][passed] = alternative[passed]
         return maps
 
-    def _losses(self, log_odds: Floats, labels: Bytes) -> Floats:
+    def _looked_up(self, codes: Bytes, labels: Bytes) -> _Change:
+        levels, losses = self.rule.levels, self.cell_losses
+        assert losses is not None
+        places = cell_numbers(codes.T, levels) + labels * np.intp(losses.shape[1])
+
+        def change(sensor: int, rows: Ints, new: Bytes) -> Floats:
+            steps = np.subtract(new, codes[sensor].take(rows), dtype=np.intp)
+            here, stride = places.take(rows), math.prod(levels[sensor + 1 :])
+            return losses.take(here + steps * stride) - losses.take(here)
+
+        return change
+
+    def _computed(self, codes: Bytes, labels: Bytes) -> _Change:
+        scores = self.rule(codes.T)
+        losses = self._own_losses(scores, labels)
+
+        def change(sensor: int, rows: Ints, new: Bytes) -> Floats:
+            moved = scores.take(rows, axis=1) + self.rule.change(
+                codes.take(rows, axis=1), sensor, new
+            )
+            return self._own_losses(moved, labels.take(rows)) - losses.take(rows)
+
+        return change
+
+    def _own_losses(self, log_odds: Floats, labels: Bytes) -> Floats:
+        return np.take_along_axis(self._losses(log_odds), labels[None], axis=0)[0]
+
+    def _losses(self, log_odds: Floats) -> Floats:
         chances, objective = probabilities(log_odds), self.objective
         scores = objective.best_scores(chances) if self.scale is None else self.scale * log_odds
-        losses = objective.losses(scores) / objective.height - self.steadying * np.log(chances)
-        return np.take_along_axis(losses, labels[None], axis=0)[0]
+        return objective.losses(scores) / objective.height - self.steadying * np.log(chances)
 
 
 def _cuts(level_of: Bytes) -> Ints:

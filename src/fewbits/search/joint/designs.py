@@ -11,7 +11,7 @@ import numpy as np
 
 from fewbits.search.joint.additive import AdditiveState
 from fewbits.search.joint.budget import Budget, bits_spent
-from fewbits.search.joint.levels import BRIER, SOFT_ERROR, Criterion
+from fewbits.search.joint.criteria import BRIER, SOFT_ERROR, Criterion
 from fewbits.search.joint.local import LocalSearch
 from fewbits.search.joint.pairs import best_pair
 from fewbits.search.joint.prices import Prices
@@ -19,13 +19,15 @@ from fewbits.search.joint.rules import MAX_TABLE_BITS
 from fewbits.search.joint.sample import Maps, Sample
 from fewbits.search.joint.smooth import smoothed_masses
 from fewbits.search.joint.table import TableState
-from fewbits.search.joint.tune import T
 
-DENSE_BITS = T("dense", 8)  # the largest table that is searched thoroughly
+DENSE_BITS = 8  # the largest table that is searched thoroughly
 
-_FRUGAL = Prices(T("fpl", 11.0), T("fpc", 14.0), T("fpcat", 1.0), 0.0)
-_GENEROUS = Prices(T("pl", 2.0), T("pc", 4.0), T("pcat", 0.25), T("reb", 1.0), T("aheat", 1.0))
-_TABLE = Prices(T("tpl", 5.0), T("tpc", 10.0), T("tpcat", 0.6), T("treb", 2.0), T("theat", 3.0))
+_FRUGAL = Prices(level=11, extra_cut=20, category=1)
+# Smoothed labels carry less luck, and a soft count of errors more than a squared error does.
+_SMOOTHED = Prices(level=2, extra_cut=7, category=0.25, rebate=1, noise=1)
+_TABLE = Prices(level=5, extra_cut=16, category=0.6, rebate=2)
+_SHARP = Prices(level=10, extra_cut=20, category=0.6, rebate=8)
+_SPARSE = Prices(level=0, extra_cut=16, category=0.6)  # thin cells are penalty enough
 
 
 class Brief(NamedTuple):
@@ -33,7 +35,7 @@ class Brief(NamedTuple):
 
     budget: Budget
     seeks_error: bool
-    kicks: int = 0
+    kicks: int = 0  # how often to try to leave a local optimum
 
 
 class Designs(NamedTuple):
@@ -49,7 +51,7 @@ Family: TypeAlias = Callable[[Sample, Brief, Designs], Designs]
 
 def additive_designs(sample: Sample, brief: Brief, start: Designs) -> Designs:
     budget = brief.budget
-    search = LocalSearch(budget, shortlist=T("ashort", 6))
+    search = LocalSearch(budget, shortlist=6)
     frugal = search.grow(AdditiveState(sample, _FRUGAL).with_maps(start.frugal))
     frugal = search.polish(frugal, rounds=1).centred()
     state = search.grow(_smoothed(sample, start.generous or frugal.maps))
@@ -64,14 +66,14 @@ def additive_designs(sample: Sample, brief: Brief, start: Designs) -> Designs:
 
 def table_designs(sample: Sample, brief: Brief, start: Designs) -> Designs:
     budget, rng = brief.budget, np.random.default_rng(sample.seed)
-    search = LocalSearch(budget.capped(DENSE_BITS), shortlist=T("tshort", 16))
+    search = LocalSearch(budget.capped(DENSE_BITS), shortlist=16)
     state = _dense_table(sample, search, start.frugal)
     if budget.total > DENSE_BITS:
         state = search.explore(state, brief.kicks // 3, rng)
     else:
         state = search.explore(state, brief.kicks, rng)
-        if brief.seeks_error and T("soft", 1):
-            sharper = search.descend(_estimated(sample, state.maps, SOFT_ERROR))
+        if brief.seeks_error:
+            sharper = search.descend(_estimated(sample, state.maps, SOFT_ERROR, 2.0, _SHARP))
             state = search.explore(sharper, brief.kicks, rng)
     frugal = state.centred()
     if frugal.spent == budget.total:
@@ -82,19 +84,13 @@ def table_designs(sample: Sample, brief: Brief, start: Designs) -> Designs:
 
 
 def _smoothed(sample: Sample, maps: Maps) -> AdditiveState:
-    return AdditiveState(sample, _GENEROUS, smoothed_masses(sample)).with_maps(maps)
+    return AdditiveState(sample, _SMOOTHED, smoothed_masses(sample)).with_maps(maps)
 
 
 def _estimated(
-    sample: Sample,
-    maps: Maps,
-    kind: int = BRIER,
-    optimism: float = T("opt", 2.0),
-    prices: Prices = _TABLE,
+    sample: Sample, maps: Maps, kind: int = BRIER, optimism: float = 1.0, prices: Prices = _TABLE
 ) -> TableState:
-    return TableState.priced(
-        sample, maps, Criterion.of(kind, sample.prior * T("alpha", 1.0), optimism), prices
-    )
+    return TableState.priced(sample, maps, Criterion.of(kind, sample.prior, optimism), prices)
 
 
 def _dense_table(sample: Sample, search: LocalSearch, start: Maps) -> TableState:
@@ -111,16 +107,8 @@ def _dense_table(sample: Sample, search: LocalSearch, start: Maps) -> TableState
 
 def _widened(sample: Sample, maps: Maps, search: LocalSearch, budget: Budget) -> Maps:
     """Go on past the point where a table is too sparse to use, for a sum of tables to fuse."""
-    search.budget, search.resolution, search.shortlist = (
-        budget.capped(MAX_TABLE_BITS),
-        T("res2", 16),
-        T("short2", 10),
-    )
-    prices = _TABLE._replace(level=T("pl2", 0.0), rebate=0.0, noise=T("theat2", 3.0))
-    state = search.trade(
-        search.grow(_estimated(sample, maps, optimism=T("opt2", 0.0), prices=prices)),
-        T("rounds2", 1),
-    )
+    search = search.over(budget.capped(MAX_TABLE_BITS), shortlist=10, resolution=16)
+    state = search.trade(search.grow(_estimated(sample, maps, BRIER, 0.0, _SPARSE)), rounds=1)
     state = search.polish(state, 48, rounds=1).centred(96)
     if state.spent == budget.total:
         return state.maps

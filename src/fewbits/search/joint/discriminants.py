@@ -7,18 +7,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from fewbits.arrays import Floats
+from fewbits.arrays import Floats, Ints
 from fewbits.search.joint.linear import additive_scores, fit_additive
 from fewbits.search.joint.logistic import probabilities
 from fewbits.search.joint.objective import Objective
 from fewbits.search.joint.patterns import Patterns
 from fewbits.search.joint.rules import Rule, all_codes, cell_numbers
-from fewbits.search.joint.tune import T
 
 # Under hinge loss every cell of a table scores ±1. Adding this much of its log-odds keeps the
 # cells in order, for ROC curves and probabilities, and moves the risk by less than 1e-6.
 _TIE_BREAK = 2.0**-24
 _LOG_ODDS_STEP = 2.0**-9
+_ROUNDING = 0.2  # of a loss's corners, in margins
 _MOST_KNOTS = 24  # on each side of zero
 
 
@@ -52,7 +52,7 @@ def best_scale(rule: Rule, patterns: Patterns, objective: Objective) -> float:
     """The factor on the rule's log-odds that gives the least risk."""
     if objective.is_logistic:
         return 1.0
-    log_odds, risk = rule(patterns.codes), objective.smoothed(T("width", 0.2))
+    log_odds, risk = rule(patterns.codes), objective.smoothed(_ROUNDING)
     scales = objective.margin * np.geomspace(1 / 4, 2, 7)
     return float(min(scales, key=lambda scale: risk(scale * log_odds, patterns.masses)[0]))
 
@@ -60,7 +60,10 @@ def best_scale(rule: Rule, patterns: Patterns, objective: Objective) -> float:
 def summed_discriminant(
     rule: Rule, patterns: Patterns, objective: Objective, *, empirical: bool
 ) -> Discriminant:
-    """Scale the rule, then refit its additive part on the loss, within reach of where it was."""
+    """Scale the rule, then refit its additive part on the loss, within reach of where it was.
+
+    An `empirical` fit is held back less, and sees the loss's corners more sharply.
+    """
     log_odds = rule(patterns.codes)
     if objective.is_logistic:
         identity = np.zeros(1), np.zeros(1)
@@ -68,12 +71,8 @@ def summed_discriminant(
     scale = best_scale(rule, patterns, objective)
     start = weights = scale * rule.weights
     offset = scale * log_odds - additive_scores(start, patterns.codes, rule.levels)
-    pull = (
-        (0.05 if empirical else T("pull", 1.0))
-        * math.sqrt(patterns.masses.sum())
-        / objective.margin**2
-    )
-    for width in (0.2, 0.05) if empirical else (T("width", 0.2),):
+    pull = (0.05 if empirical else 1.0) * math.sqrt(patterns.masses.sum()) / objective.margin**2
+    for width in (_ROUNDING, _ROUNDING / 4) if empirical else (_ROUNDING,):
         risk = objective.smoothed(width)
         weights = fit_additive(patterns, pull, weights, risk=risk, centre=start, offset=offset)
     scores = offset + additive_scores(weights, patterns.codes, rule.levels)
@@ -88,7 +87,7 @@ def _mean_risk(objective: Objective, scores: Floats, masses: Floats) -> float:
     return float(np.sum(objective.losses(scores)[held] * masses[held]) / masses.sum())
 
 
-def _agreeing(log_odds: Floats, decided: np.ndarray) -> Floats:
+def _agreeing(log_odds: Floats, decided: Ints) -> Floats:
     """The log-odds on a coarse grid, moved just enough to favour the class decided."""
     log_odds = np.rint(log_odds / _LOG_ODDS_STEP) * _LOG_ODDS_STEP
     if len(log_odds) == 1:

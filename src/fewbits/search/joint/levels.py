@@ -7,21 +7,14 @@ for each level and for each cut that a level needs only because it is a union of
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import TypeAlias
 
 import numpy as np
 
 from fewbits.arrays import Bytes, Floats
-from fewbits.search.cost import Cost, pair_cost
-from fewbits.search.jit import inlined, vector_kernel, vector_leaf, whole
-
-# What the statistics are, and what a cell costs.
-NEWTON = 0  # (gradient, curvature) pairs; minus twice the gain of a ridge Newton step
-BRIER = 1  # class masses; an estimate of the squared error on new rows
-SOFT_ERROR = 2  # class masses; a smooth estimate of the errors on new rows
-ERROR = 3  # class masses; the errors on these rows, plus `optimism` times their squared error
-TABULATED = 4  # two class masses; the least φ-risk on these rows
-ENTROPY = 5  # class masses; the least cross-entropy on these rows
+from fewbits.search.jit import vector_kernel, vector_leaf, whole
+from fewbits.search.joint.criteria import Criterion, add_sums, cell_cost, total_cost
+from fewbits.search.joint.programs import cheapest_path
 
 # What `improve_levels` does to a map.
 SPLIT = 0  # open new levels while that pays
@@ -33,92 +26,14 @@ CENTRE = 5  # move each cut to the median of its posterior
 
 _ROUNDS = 30
 _TOLERANCE = 1e-10
-_NO_TABLE = Cost(np.zeros((1, 5)), np.ones(2), (0.0, 0.0, 0.0), (0.0, 0.0, 0.0), 0, 0.0)
 
-
-class Criterion(NamedTuple):
-    """The cost of a cell.
-
-    `prior` holds each statistic's pseudo-count. For two statistics it is a tuple, whose length
-    the compiler knows, so that the two-class case unrolls. `optimism` sets how much worse new
-    rows are expected to fare than the rows that set a cell's rates.
-    """
-
-    kind: int
-    prior: Any
-    optimism: float
-    table: Cost
-
-    @classmethod
-    def of(
-        cls, kind: int, prior: Floats, optimism: float = 0.0, table: Cost = _NO_TABLE
-    ) -> "Criterion":
-        known = tuple(map(float, prior)) if len(prior) == 2 else np.array(prior, dtype=np.float64)
-        return cls(kind, known, optimism, table)
-
-
-@inlined
-def _cell_cost(sums: Floats, slot: int, cell: int, kind: int, criterion: Criterion) -> float:
-    prior, optimism = criterion.prior, criterion.optimism
-    if kind == NEWTON:
-        gain = 0.0
-        for k in range(0, len(prior), 2):
-            gain += sums[slot, k, cell] ** 2 / (sums[slot, k + 1, cell] + prior[k + 1])
-        return -gain
-    mass = total = squares = cubes = fourths = largest = 0.0
-    for k in range(len(prior)):
-        smoothed = sums[slot, k, cell] + prior[k]
-        mass += sums[slot, k, cell]
-        total += smoothed
-        squares += smoothed**2
-        cubes += smoothed**3
-        fourths += smoothed**4
-        largest = smoothed if smoothed > largest else largest
-    if kind == BRIER:
-        return mass * (total**2 - squares) * (total + optimism) / total**3
-    if kind == SOFT_ERROR:
-        return mass * (total * cubes - fourths) * (total + optimism) / (total**2 * cubes)
-    if kind == ERROR:
-        return total - largest + optimism * (total - squares / (total + 1e-300))
-    if kind == ENTROPY:
-        entropy = 0.0
-        for k in range(len(prior)):
-            if sums[slot, k, cell] > 0 and mass > 0:
-                entropy -= sums[slot, k, cell] * math.log(sums[slot, k, cell] / mass)
-        return entropy
-    return pair_cost(criterion.table, max(sums[slot, 1, cell], 0.0), max(sums[slot, 0, cell], 0.0))
-
-
-@vector_leaf
-def total_cost(sums: Floats, slot: int, criterion: Criterion) -> float:
-    kind = criterion.kind
-    total = 0.0
-    # A loop for each kind: with the kind a constant, the cheap ones compile to SIMD.
-    if kind == NEWTON:
-        for cell in range(sums.shape[2]):
-            total += _cell_cost(sums, slot, cell, whole(NEWTON), criterion)
-    elif kind == BRIER:
-        for cell in range(sums.shape[2]):
-            total += _cell_cost(sums, slot, cell, whole(BRIER), criterion)
-    elif kind == SOFT_ERROR:
-        for cell in range(sums.shape[2]):
-            total += _cell_cost(sums, slot, cell, whole(SOFT_ERROR), criterion)
-    else:
-        for cell in range(sums.shape[2]):
-            total += _cell_cost(sums, slot, cell, kind, criterion)
-    return total
-
-
-@vector_leaf
-def _add(sums: Floats, slot: int, source: Floats, row: int, keep: float, sign: float) -> None:
-    for k in range(sums.shape[1]):
-        for cell in range(sums.shape[2]):
-            sums[slot, k, cell] = keep * sums[slot, k, cell] + sign * source[row, k, cell]
+# Of a level and of an extra cut; the rebate on a bit; and the cost's noise, for centring.
+_Prices: TypeAlias = tuple[float, float, float, float]
 
 
 @vector_kernel
 def _objective(
-    histogram: Floats, level_of: Bytes, sums: Floats, criterion: Criterion, prices: Any
+    histogram: Floats, level_of: Bytes, sums: Floats, criterion: Criterion, prices: _Prices
 ) -> float:
     """The price and cost of a map. Leaves each level's statistics in `sums`."""
     sums[:] = 0.0
@@ -126,7 +41,7 @@ def _objective(
     total, used = -prices[0], 0
     for interval in range(len(level_of)):
         level = whole(level_of[interval])
-        _add(sums, level, histogram, interval, 1.0, 1.0)
+        add_sums(sums, level, histogram, interval, 1.0, 1.0)
         if not seen[level]:
             seen[level] = True
             total += prices[0]
@@ -151,16 +66,19 @@ def _best_transfer(
     walk: tuple[int, int, int],
     changes: Floats,
 ) -> tuple[float, int]:
-    """Hand intervals one by one from one level to another: the best change, and how many."""
+    """Hand intervals one by one from one level to another: the best change, and how many.
+
+    `walk` is the first interval, how many to try, and the direction. `changes` records each total.
+    """
     source, target, step = whole(0), whole(1), walk[2]
-    _add(pair, source, sums, levels[0], 0.0, 1.0)
-    _add(pair, target, sums, levels[1], 0.0, 1.0)
+    add_sums(pair, source, sums, levels[0], 0.0, 1.0)
+    add_sums(pair, target, sums, levels[1], 0.0, 1.0)
     before = total_cost(pair, source, criterion) + total_cost(pair, target, criterion)
     best, best_count, slack = 0.0, 0, _TOLERANCE * abs(before)
     for count in range(1, walk[1] + 1):
         interval = walk[0] + (count - 1) * step
-        _add(pair, source, histogram, interval, 1.0, -1.0)
-        _add(pair, target, histogram, interval, 1.0, 1.0)
+        add_sums(pair, source, histogram, interval, 1.0, -1.0)
+        add_sums(pair, target, histogram, interval, 1.0, 1.0)
         change = total_cost(pair, source, criterion) + total_cost(pair, target, criterion) - before
         changes[interval] = change
         if change < best - slack:
@@ -170,8 +88,8 @@ def _best_transfer(
 
 @vector_leaf
 def _hand_over(histogram: Floats, level_of: Bytes, sums: Floats, interval: int, level: int) -> None:
-    _add(sums, whole(level_of[interval]), histogram, interval, 1.0, -1.0)
-    _add(sums, level, histogram, interval, 1.0, 1.0)
+    add_sums(sums, whole(level_of[interval]), histogram, interval, 1.0, -1.0)
+    add_sums(sums, level, histogram, interval, 1.0, 1.0)
     level_of[interval] = level
 
 
@@ -219,14 +137,9 @@ def _move_ends(
             for target in range(first, last + 1):
                 if target == source:
                     continue
+                walk = (start, length, step)
                 change, count = _best_transfer(
-                    histogram,
-                    sums,
-                    pair,
-                    criterion,
-                    (source, target),
-                    (start, length, step),
-                    changes,
+                    histogram, sums, pair, criterion, (source, target), walk, changes
                 )
                 if spare < 0 and count:
                     for interval in range(start, start + count * step, step):
@@ -262,14 +175,12 @@ def _centre_cuts(
             continue
         down = _run_length(level_of, cut - 1, whole(-1)) - 1
         up = _run_length(level_of, cut, whole(1)) - 1
-        least = min(
-            _best_transfer(
-                histogram, sums, pair, criterion, (low, high), (cut - 1, down, whole(-1)), changes
-            )[0],
-            _best_transfer(
-                histogram, sums, pair, criterion, (high, low), (cut, up, whole(1)), changes[1:]
-            )[0],
+        falling, rising = (cut - 1, down, whole(-1)), (cut, up, whole(1))
+        lower, _ = _best_transfer(histogram, sums, pair, criterion, (low, high), falling, changes)
+        upper, _ = _best_transfer(
+            histogram, sums, pair, criterion, (high, low), rising, changes[1:]
         )
+        least = min(lower, upper)
         changes[cut], total = 0.0, 0.0
         for place in range(cut - down, cut + up + 1):
             total += gaps[place] * math.exp((least - changes[place]) / noise)
@@ -283,31 +194,6 @@ def _centre_cuts(
 
 
 @vector_kernel
-def cheapest_path(losses: Floats, price: float, level_of: Bytes) -> None:
-    """Viterbi: the map with the least `losses[interval, level]` plus `price` for each cut."""
-    missing, levels = losses.shape[0] - 1, losses.shape[1]
-    paths = np.zeros(levels)
-    came_from = np.empty((missing + 1, levels), np.uint8)
-    best = 0
-    for interval in range(missing):
-        previous, switching = best, paths[best] + price
-        for level in range(levels):
-            came_from[interval, level] = previous if switching < paths[level] else level
-            paths[level] = min(paths[level], switching) + losses[interval, level]
-        for level in range(levels):
-            if paths[level] < paths[best]:
-                best = level
-    for interval in range(missing - 1, -1, -1):
-        level_of[interval] = best
-        best = whole(came_from[interval, best])
-    best = whole(level_of[max(missing - 1, 0)])
-    for level in range(levels):
-        if losses[missing, level] < losses[missing, best]:
-            best = level
-    level_of[missing] = best
-
-
-@vector_kernel
 def _reassign(
     histogram: Floats, level_of: Bytes, sums: Floats, criterion: Criterion, price: float
 ) -> None:
@@ -318,11 +204,11 @@ def _reassign(
     nudge = 1e-3
     for level in range(len(sums)):
         for cell in range(sums.shape[2]):
-            here = _cell_cost(sums, level, cell, kind, criterion)
+            here = cell_cost(sums, level, cell, kind, criterion)
             for k in range(sums.shape[1]):
                 kept = sums[level, k, cell]
                 sums[level, k, cell] = kept + nudge
-                slopes[k, cell] = (_cell_cost(sums, level, cell, kind, criterion) - here) / nudge
+                slopes[k, cell] = (cell_cost(sums, level, cell, kind, criterion) - here) / nudge
                 sums[level, k, cell] = kept
         for interval in range(len(level_of)):
             loss = 0.0
@@ -351,14 +237,10 @@ def improve_levels(
     gaps: Floats,
     levels: int,
     criterion: Criterion,
-    prices: tuple[float, float, float, float],
+    prices: _Prices,
     move: int,
 ) -> float:
-    """Change `level_of` in place to a map of at most `levels` levels; return the objective's change.
-
-    `prices` are those of a level and of an extra cut, the rebate on each bit, and the noise in
-    the cost, which only centring uses.
-    """
+    """Make `level_of` a better map of at most `levels` levels; return the objective's change."""
     present, has_missing = 0, histogram[-1, 0, 0] != 0
     for level in level_of:
         present = max(present, level + 1)
@@ -413,52 +295,3 @@ def _differ(first: Bytes, second: Bytes) -> bool:
 def _copy(source: Bytes, target: Bytes) -> None:
     for i in range(len(source)):  # slice assignment takes Numba seconds to compile
         target[i] = source[i]
-
-
-@vector_kernel
-def best_intervals(histogram: Floats, levels: int, criterion: Criterion) -> Bytes:
-    """The exactly cheapest map in which each level is one interval, by dynamic programming.
-
-    Missing readings join whichever level suits them, or take one of their own.
-    """
-    missing = len(histogram) - 1
-    sums = np.zeros((2, histogram.shape[1], histogram.shape[2]))
-    alone, joined = whole(0), whole(1)
-    # cheapest[end, used, placed]: intervals before `end` in `used` levels, missing placed or not.
-    cheapest = np.full((missing + 1, levels + 1, 2), np.inf)
-    came_from = np.zeros((missing + 1, levels + 1, 2, 2), np.int64)
-    cheapest[0, 0, 0] = 0.0
-    for end in range(missing + 1):
-        sums[:] = 0.0
-        _add(sums, joined, histogram, missing, 1.0, 1.0)
-        for start in range(end, -1, -1):
-            if start < end:
-                _add(sums, alone, histogram, start, 1.0, 1.0)
-                _add(sums, joined, histogram, start, 1.0, 1.0)
-            elif end > 0:
-                continue  # an empty segment, for the missing readings alone, is tried at the start
-            costs = (total_cost(sums, alone, criterion), total_cost(sums, joined, criterion))
-            for used in range(levels):
-                for way in range(3):
-                    was, now = way // 2, min(way, 1)
-                    cost = cheapest[start, used, was] + costs[now - was]
-                    if cost < cheapest[end, used + 1, now]:
-                        cheapest[end, used + 1, now] = cost
-                        came_from[end, used + 1, now, 0] = start
-                        came_from[end, used + 1, now, 1] = was
-    level_of = np.zeros(len(histogram), np.uint8)
-    end, used, placed = missing, 1, 1
-    for count in range(2, levels + 1):
-        if cheapest[end, count, 1] < cheapest[end, used, 1]:
-            used = count
-    for level in range(used - 1, -1, -1):
-        start, was = came_from[end, level + 1, placed, 0], came_from[end, level + 1, placed, 1]
-        level_of[start:end] = level
-        if was != placed:
-            level_of[missing] = level
-        end, placed = start, was
-    if level_of[0]:  # missing came first, alone; levels are numbered in order of appearance
-        for interval in range(missing):
-            level_of[interval] -= 1
-        level_of[missing] = used - 1
-    return level_of

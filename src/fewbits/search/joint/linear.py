@@ -22,7 +22,7 @@ def logistic_risk(scores: Floats, masses: Floats) -> tuple[float, Floats]:
 
 def additive_scores(weights: Floats, codes: Bytes, levels: tuple[int, ...]) -> Floats:
     """`weights[channel]` holds a score for every level of every sensor, then the intercept."""
-    return _gather(codes, np.cumsum([0, *levels]), weights)
+    return _gather(np.ascontiguousarray(codes), np.cumsum([0, *levels]), weights)
 
 
 def fit_additive(

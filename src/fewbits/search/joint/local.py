@@ -10,10 +10,10 @@ import numpy as np
 
 from fewbits.search.joint.budget import Budget
 from fewbits.search.joint.levels import AFRESH, QUICK, SPLIT, THOROUGH
+from fewbits.search.joint.sample import Maps
 from fewbits.search.joint.state import Proposal, State
-from fewbits.search.joint.tune import T
 
-POLISH_RESOLUTION = T("polres", 160)
+POLISH_RESOLUTION = 160
 
 _MEMORY = 0.7  # how much of a column's promise outlasts a poor proposal
 _PLENTY = 16  # with more bits than this still to spend, several are added at a time
@@ -32,7 +32,7 @@ class LocalSearch:
         self,
         budget: Budget,
         shortlist: int,
-        resolution: int = T("scanres", 32),
+        resolution: int = 32,
         kept: Collection[int] = (),
     ) -> None:
         self.budget, self.shortlist, self.resolution, self.kept = (
@@ -42,6 +42,12 @@ class LocalSearch:
             kept,
         )
         self.promise = {j: np.inf for j, levels in enumerate(budget.levels) if levels > 1}
+
+    def over(self, budget: Budget, shortlist: int, resolution: int) -> "LocalSearch":
+        """Another search, which knows what this one has learned of the columns."""
+        search = LocalSearch(budget, shortlist, resolution)
+        search.promise = dict(self.promise)
+        return search
 
     def grow(self, state: AnyState, banned: Collection[int] = ()) -> AnyState:
         """Add bits while the budget lasts and they pay; the first may not go to `banned`."""
@@ -99,20 +105,39 @@ class LocalSearch:
         return self.polish(self.trade(self.polish(state, self.resolution, rounds=2)))
 
     def explore(self, state: AnyState, kicks: int, rng: np.random.Generator) -> AnyState:
-        """Leave a local optimum: drop a few sensors, refill from others first, keep any gain."""
-        for _ in range(kicks):
+        """Leave a local optimum: drop a few sensors, refill the budget, and keep any gain.
+
+        The refill starts by turns from other columns' best cuts, and from cuts placed at random.
+        """
+        for kick in range(kicks):
             used = sorted(state.maps)
             dropped = rng.permutation(used)[: rng.integers(1, 4)].tolist()
-            kicked = state.with_maps({j: state.maps[j] for j in used if j not in dropped})
-            kicked = self.polish(self.grow(self.grow(kicked, dropped)), rounds=2)
+            maps = {j: state.maps[j] for j in used if j not in dropped}
+            if kick % 2:
+                maps |= self._random_bits(state, dropped, rng)
+                kicked = self.polish(state.with_maps(maps), self.resolution, rounds=2)
+            else:
+                kicked = self.grow(state.with_maps(maps), dropped)
+            kicked = self.polish(self.grow(kicked), rounds=2)
             if kicked.beats(state):
                 state = self.descend(kicked)
         return state
 
+    def _random_bits(self, state: State, dropped: list[int], rng: np.random.Generator) -> Maps:
+        """A threshold or a band on some of the columns that were dropped or look promising."""
+        unused = [j for j in self._by_promise() if j not in state.maps]
+        columns = rng.permutation(dropped + unused[: self.shortlist // 2])[: len(dropped)]
+        places = [rng.uniform(0.05, 0.95, rng.integers(1, 3)) for _ in columns]
+        maps = map(state.sample.one_bit, columns.tolist(), places)
+        return {j: m for j, m in zip(columns.tolist(), maps, strict=True) if m.any()}
+
+    def _by_promise(self) -> list[int]:
+        return sorted(self.promise, key=self.promise.__getitem__, reverse=True)
+
     def _best_bits(self, state: State, banned: Collection[int], count: int) -> list[Proposal]:
         """One more bit for each of the most promising columns: those that pay, the best first."""
         asked = []
-        for column in sorted(self.promise, key=self.promise.__getitem__, reverse=True):
+        for column in self._by_promise():
             if len(asked) >= count and self.promise[column] < np.inf:
                 break
             bits = state.bits.get(column, 0)

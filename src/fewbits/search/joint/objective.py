@@ -9,7 +9,7 @@ from scipy.special import expit, logsumexp
 
 from fewbits.arrays import Floats
 from fewbits.search.cost import Cost
-from fewbits.search.joint.levels import ENTROPY, ERROR, TABULATED, Criterion
+from fewbits.search.joint.criteria import ENTROPY, ERROR, TABULATED, Criterion
 from fewbits.search.joint.linear import Risk, logistic_risk
 from fewbits.theory import Loss
 
@@ -149,6 +149,11 @@ class Softmax(Objective):
 
     def criterion(self, tie_break: float) -> Criterion:
         return Criterion.of(ENTROPY, np.zeros(self.classes))
+
+
+def steadying(rows: float) -> float:
+    """How much smooth loss to mix into a rough one. It fades, so the rough one wins in the end."""
+    return min(math.sqrt(50 / rows), 1.0)
 
 
 def objective_for(loss: Loss, classes: int, rows: float) -> Objective:

@@ -44,8 +44,5 @@ def best_pair(explained: TableState, columns: list[int]) -> Maps:
 
 
 def _trial_cuts(sample: Sample, column: int, places: tuple[float, ...]) -> list[Bytes]:
-    centres = sample.centres[column]
-    if len(centres) < 2:
-        return []
-    firsts = np.unique(np.searchsorted(centres, places).clip(1, len(centres) - 1))
-    return [(np.arange(sample.sizes[column]) >= first).astype(np.uint8) for first in firsts]
+    maps = [sample.one_bit(column, [place]) for place in places]
+    return list({m.tobytes(): m for m in maps if m.any()}.values())

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from fewbits.search.joint.budget import Budget, levels_of
-from fewbits.search.joint.cuts import CutMoves, least_risk_table, settled_table
+from fewbits.search.joint.cuts import CutMoves
 from fewbits.search.joint.designs import DENSE_BITS, NO_DESIGNS, Brief, table_designs
 from fewbits.search.joint.discriminants import (
     Discriminant,
@@ -22,7 +22,7 @@ from fewbits.search.joint.patterns import Patterns, patterns_of
 from fewbits.search.joint.rules import MAX_TABLE_BITS, Recipe, Rule, Split, best_trial, fit_rule
 from fewbits.search.joint.sample import Maps, Sample
 from fewbits.search.joint.selection import choose
-from fewbits.search.joint.tune import T
+from fewbits.search.joint.settling import least_risk_table, settled_table
 
 FUSIONS = {
     "auto": ("additive", "table", "tables"),
@@ -31,7 +31,8 @@ FUSIONS = {
     "tables": ("tables",),
 }
 
-_ROWS_A_CELL = T("rowscell", 60)  # a table with this many can judge its own cuts
+_FULL_TABLE = Recipe(ridge=1.0, shrinkage=1.0)
+_ROWS_A_CELL = 60  # a table with this many can judge its own cuts
 _MOST_REFITTED_PATTERNS = 10_000
 
 
@@ -53,13 +54,13 @@ class Plan:
             ).generous
             advance(0.7)
             maps = least_risk_table(sample, maps, budget, self.objective)
-            return dict(sorted(maps.items())), Recipe(1.0, shrinkage=1.0)
+            return dict(sorted(maps.items())), _FULL_TABLE
         maps, recipe = choose(sample, brief, FUSIONS[self.fusion], advance)
         cells = math.prod(map(levels_of, maps.values()))
         filled = cells * _ROWS_A_CELL <= sample.totals.sum() and cells <= 2**DENSE_BITS
         if len(maps) <= 1 or (filled and self.fusion == "auto"):
             maps = settled_table(sample, maps, self.budget, self.objective)
-        elif T("moves", 1):
+        else:
             moves = self.cut_moves(sample, maps, recipe, sample.totals.sum())
             ranks = {j: sample.ranks[j] for j in maps}
             maps = moves.moved(moves.changes(ranks, sample.labels, sample.weights), sample)
@@ -75,7 +76,7 @@ class Plan:
     def rule_for(self, split: Split, whole: Patterns, seed: int) -> Rule:
         """Choose the fusion rule afresh, for when there are far more rows than the sample had."""
         if self.fusion == "table":
-            return fit_rule(whole, Recipe(1.0, shrinkage=1.0), seed)
+            return fit_rule(whole, _FULL_TABLE, seed)
         trial = best_trial([split], FUSIONS[self.fusion], seed)
         if trial.recipe.trees and len(whole.codes) > _MOST_REFITTED_PATTERNS:
             return trial.rules[0]

@@ -3,26 +3,29 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from fewbits.arrays import Bytes, Floats, Ints
-from fewbits.search.joint.boosting import Tree, boost
+from fewbits.search.joint.boosting import MAX_DEPTH, Tree, boost
 from fewbits.search.joint.linear import additive_scores, fit_additive
 from fewbits.search.joint.logistic import logistic_terms, probabilities
 from fewbits.search.joint.patterns import Patterns
-from fewbits.search.joint.tune import T
 from fewbits.threads import thread_map
 
 MAX_TABLE_BITS = 16
 
 _RIDGES = (12.0, 3.0, 0.5, 0.05)
-_SMOOTHING = T("smoothing", 0.9)
+_SMOOTHING = 0.9
 _SHRINKAGES = (48.0, 12.0, 3.0, 0.75)
+_MOST_SHRUNK_CELLS = 2**10
+_FEWEST_BOOSTED_CELLS = 2**6
+_LEAST_GAIN = 0.002  # the share of the held-out loss that a step of boosting must remove
 _TREES_A_STEP = 8
-_MOST_TREES = T("most", 320)
+_MOST_TREES = 320
 _MOST_SCORES = 2**21
 
 
@@ -37,21 +40,30 @@ class Rule:
 
     def __call__(self, codes: Bytes) -> Floats:
         scores = additive_scores(self.weights, codes, self.levels)
-        for tree in self.trees:
-            scores += tree(codes)
+        if self.trees:
+            columns = np.ascontiguousarray(codes.T)
+            for tree in self.trees:
+                tree.add(columns, scores)
         if self.cells is not None:
             scores += self.cells.take(cell_numbers(codes, self.levels), axis=1)
         return scores
 
     def part(self, sensor: int) -> "Rule":
         """The rule without the trees that never look at one sensor."""
-        return replace(self, trees=tuple(tree for tree in self.trees if sensor in tree.sensors))
+        return replace(self, trees=tuple(t for t in self.trees if sensor in t.sensors.tolist()))
 
-    def tabulated(self) -> "Rule":
-        """The same rule with its trees summed into one table, if that is small enough."""
-        if not self.trees or math.prod(self.levels) > 2**MAX_TABLE_BITS:
-            return self
-        return Rule(self.levels, np.zeros_like(self.weights), cells=self(all_codes(self.levels)))
+    def change(self, columns: Bytes, sensor: int, new: Bytes) -> Floats:
+        """How the scores change if one sensor's codes, a row of `columns`, become `new`."""
+        after = columns.copy()
+        after[sensor] = new
+        if self.cells is not None:
+            return self(after.T) - self(columns.T)
+        own = self.weights[:, sum(self.levels[:sensor]) :]
+        gained, lost = own.take(new, axis=1), own.take(columns[sensor], axis=1)
+        for tree in self.part(sensor).trees:
+            tree.add(after, gained)
+            tree.add(columns, lost)
+        return gained - lost
 
 
 class Recipe(NamedTuple):
@@ -106,9 +118,9 @@ def best_trial(splits: Sequence[Split], kinds: Collection[str], seed: int) -> Tr
     additive = _additive_trial(splits)
     trials = [additive] if "additive" in kinds else []
     cells = max(math.prod(split.train.levels) for split in splits)
-    if "table" in kinds and (cells <= 2 ** T("tabbits", 10) or len(kinds) == 1):
+    if "table" in kinds and (cells <= _MOST_SHRUNK_CELLS or len(kinds) == 1):
         trials += [_table_trial(splits, additive, shrinkage) for shrinkage in _SHRINKAGES]
-    if "tables" in kinds and (cells > 2 ** T("treebits", 6) or len(kinds) == 1):
+    if "tables" in kinds and (cells > _FEWEST_BOOSTED_CELLS or len(kinds) == 1):
         trials.append(_boosted_trial(splits, additive, seed))
     return min(trials, key=lambda trial: trial.loss)
 
@@ -127,19 +139,20 @@ def _tried(recipe: Recipe, rules: list[Rule], splits: Sequence[Split]) -> Trial:
 
 
 def _additive_trial(splits: Sequence[Split]) -> Trial:
-    best, starts = None, [None] * len(splits)
-    for ridge in _RIDGES:
-        rules = [
-            Rule(
-                train.levels,
-                fit_additive(train, ridge, start, smoothing=_SMOOTHING, tolerance=2e-4),
-            )
-            for (train, _), start in zip(splits, starts, strict=True)
-        ]
-        trial = _tried(Recipe(ridge), rules, splits)
-        if best is not None and trial.loss >= best.loss:
+    """Loosen the ridge, from the fit before, for as long as that helps."""
+
+    def tried(ridge: float, starts: Sequence[Floats | None]) -> Trial:
+        fit = partial(fit_additive, smoothing=_SMOOTHING, tolerance=2e-4)
+        pairs = zip(splits, starts, strict=True)
+        rules = [Rule(train.levels, fit(train, ridge, start)) for (train, _), start in pairs]
+        return _tried(Recipe(ridge), rules, splits)
+
+    best = tried(_RIDGES[0], [None] * len(splits))
+    for ridge in _RIDGES[1:]:
+        trial = tried(ridge, [rule.weights for rule in best.rules])
+        if trial.loss >= best.loss:
             break
-        best, starts = trial, [rule.weights for rule in rules]
+        best = trial
     return best
 
 
@@ -165,14 +178,17 @@ def _boosted_trial(splits: Sequence[Split], base: Trial, seed: int) -> Trial:
         return base
     rows = splits[0].train.masses.sum()
     cuts = min(sum(split.train.levels) - len(split.train.levels) for split in splits)
-    depth = min(cuts, int(np.clip(np.log2(rows) - T("dsub", 4.5), 3, T("dmax", 8))))
+    depth = min(cuts, int(np.clip(np.log2(rows) - 4.5, 3, MAX_DEPTH)))
     pairs = zip(base.rules, splits, strict=True)
     runs = [boost(train, rule(train.codes), depth, seed) for rule, (train, _) in pairs]
+    held_out = [np.ascontiguousarray(split.held_out.codes.T) for split in splits]
     best = base
 
     def step(i: int) -> tuple[Rule, Floats]:
         trees = tuple(islice(runs[i], _TREES_A_STEP))
-        scores = best.scores[i] + sum(tree(splits[i].held_out.codes) for tree in trees)
+        scores = best.scores[i].copy()
+        for tree in trees:
+            tree.add(held_out[i], scores)
         return replace(best.rules[i], trees=best.rules[i].trees + trees), scores
 
     most = min(_MOST_TREES, _MOST_SCORES // (len(base.scores[0]) << depth))
@@ -180,7 +196,7 @@ def _boosted_trial(splits: Sequence[Split], base: Trial, seed: int) -> Trial:
         stepped = thread_map(step, range(len(splits)), worthwhile=len(splits[0].train.codes) > 1000)
         recipe = base.recipe._replace(trees=count, depth=depth)
         trial = _trial(recipe, [rule for rule, _ in stepped], [s for _, s in stepped], splits)
-        if trial.loss > best.loss * (1 - T("stop", 0.002)):
+        if trial.loss > best.loss * (1 - _LEAST_GAIN):
             break
         best = trial
     return best

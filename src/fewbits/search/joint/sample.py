@@ -1,6 +1,6 @@
 """The rows that the search works on, in a form that does not depend on how they were listed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -76,6 +76,16 @@ class Sample:
         columns = self.columns._replace(ranks=subset.ranks)
         vars(subset).update(centres=self.centres, columns=columns)
         return subset
+
+    def one_bit(self, column: int, places: Iterable[float]) -> Bytes:
+        """The map that changes level at each of these places in [0, 1], as far as it can."""
+        level_of, centres = self.single_level(column), self.centres[column]
+        if len(centres) > 1:
+            for first in {
+                min(max(int(centres.searchsorted(p)), 1), len(centres) - 1) for p in places
+            }:
+                level_of[first:] ^= 1
+        return level_of
 
     def single_level(self, column: int) -> Bytes:
         """The map of a sensor that sends nothing."""

@@ -10,7 +10,8 @@ import numpy as np
 
 from fewbits.arrays import Bytes, Floats, Ints
 from fewbits.search.jit import kernel, whole
-from fewbits.search.joint.levels import Criterion, improve_levels
+from fewbits.search.joint.criteria import Criterion
+from fewbits.search.joint.levels import improve_levels
 
 
 class Columns(NamedTuple):

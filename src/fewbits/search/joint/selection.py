@@ -21,12 +21,11 @@ from fewbits.search.joint.logistic import probabilities
 from fewbits.search.joint.patterns import patterns_of
 from fewbits.search.joint.rules import Recipe, Split, best_trial
 from fewbits.search.joint.sample import FOLDS, Maps, Sample
-from fewbits.search.joint.tune import T
 from fewbits.threads import thread_map
 
 _HELD_OUT_ROWS = 8000  # enough to choose by; more folds than this takes are not run
 _FEWEST_ROWS = 30  # below this, held-out rows say nothing
-_KICKS = T("kicks", 8)
+_KICKS = 8
 _BIT_COST = 1e-4  # of the score, so that a tie goes to the smaller design
 
 
@@ -82,7 +81,7 @@ class CrossValidation:
             chances, masses = probabilities(scores), held_out.masses
             wrong = masses.sum() - np.take_along_axis(masses, chances.argmax(axis=0)[None], 0).sum()
             score += np.sum(masses * (1 - 2 * chances + (chances**2).sum(axis=0)))
-            score += wrong * counts_errors * T("werr", 1.0)
+            score += wrong * counts_errors
             errors.append(wrong / masses.sum())
         score *= 1 + _BIT_COST * np.mean([bits_spent(maps) for maps in designs])
         return Option(family, generous, trial.recipe, float(score), np.array(errors))

@@ -14,14 +14,13 @@ from fewbits.search.jit import kernel
 from fewbits.search.joint.logistic import logistic_terms, prior_scores, probabilities
 from fewbits.search.joint.sample import Sample
 from fewbits.search.joint.scan import Columns
-from fewbits.search.joint.tune import T
 
-_STEPS = T("steps", 32)
-_SWEEPS = T("sweeps", 8)
+_STEPS = 32
+_SWEEPS = 8
 # How far the log-odds may wander across a column. Each is weighed by its evidence.
 _VARIANCES = np.append(1e-4, 4.0 ** np.arange(-3, 4))
-_PRIOR = np.log(np.append(T("null", 2.0), np.ones(7)))
-_SHARE = T("lam", 0.6)  # of each label that gives way to the model's opinion
+_PRIOR = np.log(np.append(2.0, np.ones(7)))
+_SHARE = 0.6  # of each label that gives way to the model's opinion
 _KNOWN: WeakKeyDictionary[Sample, Floats] = WeakKeyDictionary()
 
 

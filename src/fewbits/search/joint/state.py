@@ -8,7 +8,8 @@ import numpy as np
 
 from fewbits.arrays import Bytes, Floats
 from fewbits.search.jit import kernel, whole
-from fewbits.search.joint.levels import CENTRE, Criterion
+from fewbits.search.joint.criteria import Criterion
+from fewbits.search.joint.levels import CENTRE
 from fewbits.search.joint.sample import Maps, Sample
 from fewbits.search.joint.scan import Context, Design, scan
 

@@ -6,12 +6,12 @@ import numpy as np
 
 from fewbits.arrays import Bytes, Floats, Ints
 from fewbits.search.jit import kernel
-from fewbits.search.joint.levels import Criterion, best_intervals, total_cost
+from fewbits.search.joint.criteria import Criterion, total_cost
 from fewbits.search.joint.prices import Prices
+from fewbits.search.joint.programs import best_intervals
 from fewbits.search.joint.sample import Maps, Sample
 from fewbits.search.joint.scan import NO_CONTEXT, Design
 from fewbits.search.joint.state import Proposal, State
-from fewbits.search.joint.tune import T
 
 
 class TableState(State):
@@ -33,7 +33,7 @@ class TableState(State):
         totals = masses.sum(axis=0)
         rates = (masses + sample.prior[:, None]) / (totals + 1)
         errors = 1 - (rates**2).sum(axis=0)
-        unit = np.average(errors, weights=totals * errors ** T("upow", 0.5) + 1e-300)
+        unit = np.average(errors, weights=totals * errors**0.5 + 1e-300)
         return cls(sample, maps, criterion, prices.by_column(sample, scale * float(unit)))
 
     @property

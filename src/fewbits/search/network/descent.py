@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from fewbits.arrays import Bytes, Floats, Ints
-from fewbits.search.joint.levels import cheapest_path
 from fewbits.search.joint.logistic import probabilities
 from fewbits.search.joint.patterns import codes_of
 from fewbits.search.joint.plan import FUSIONS, Plan
+from fewbits.search.joint.programs import cheapest_path
 from fewbits.search.joint.rules import Recipe, Rule, best_trial, fit_rule
 from fewbits.search.network.network import Centre, Network, with_readings
 from fewbits.search.network.nodes import Node
