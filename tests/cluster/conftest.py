@@ -1,12 +1,8 @@
-import shlex
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
-
-from fewbits.cli import main
 
 
 def _loans(rows, seed):
@@ -69,16 +65,3 @@ def client(cluster):
     with Client(cluster) as connected:
         connected.wait_for_workers(2, timeout=120)
         yield connected
-
-
-@pytest.fixture
-def fewbits(tmp_path, monkeypatch, capsys):
-    """Run a command line in an empty folder."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(line):
-        status = main(shlex.split(line))
-        out, err = capsys.readouterr()
-        return SimpleNamespace(status=status, out=out, err=err)
-
-    return run
