@@ -1,5 +1,7 @@
 """The `fewbits` program: its commands, and how a failure becomes one line."""
 
+import atexit
+import gc
 import sys
 import warnings
 from collections.abc import Sequence
@@ -27,6 +29,8 @@ COMMANDS = (
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status: 1 for bad input, 2 for bad usage."""
+    if arguments is None:
+        _collect_less()
     arguments = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     app = _app(arguments[:1] if arguments[0] in COMMANDS else COMMANDS)
     try:
@@ -40,6 +44,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (ValueError, OSError, MemoryError) as error:
         note(f"error: {_cause(error)}")
         return 1
+
+
+def _collect_less() -> None:
+    """Imports make many objects and no garbage; searching them took a fifth of a short run."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def _app(names: Sequence[str]) -> typer.Typer:

@@ -4,9 +4,8 @@ A parameter annotated with a flag group, such as `reading: Reading` or `roles: R
 one flag a field, and the command receives the filled-in group:
 
     def command(data: Data, roles: Roles, reading: Reading, bits: Bits = None) -> None:
-        from fewbits.files import read_training
-
-        training = read_training(data, roles, reading)
+        with training_rows(data, roles, reading, scheduler=None) as rows:
+            JointClassifier(bits, categorical=rows.categorical).fit(*rows.arguments)
 """
 
 import dataclasses

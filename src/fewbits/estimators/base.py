@@ -22,7 +22,7 @@ class ModelEstimator(BaseEstimator):
         self.classes_ = model.labels
         self.bits_ = model.bits
         self.n_features_in_ = len(model.columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if model.named:
             self.feature_names_in_ = np.array(model.columns, dtype=object)
 

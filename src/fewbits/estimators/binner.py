@@ -177,7 +177,7 @@ class Binner(TransformerMixin, ModelEstimator):
     def summary(self) -> Any:
         """A row for each column, with the highest information value first."""
         self._model()
-        found = []
+        found: list[dict[str, Any]] = []
         for name, column in self._columns.items():
             filled, weights = column.filled(column.counts), column.counts.as_rows
             gini, ks = gini_and_ks(weights)

@@ -36,7 +36,7 @@ class Weighing:
         """Scaled to the effective sample size, since weighting a class up adds no evidence."""
         sums, factors = source.weight_sums, class_weights / class_weights.max()
         totals = sums.as_rows(source.class_totals, 0)
-        totals = source.class_rows if totals is None else totals
+        totals = source.class_rows.astype(np.float64) if totals is None else totals
         factors = factors * (totals @ factors) / (totals @ factors**2)
         return cls(sums, factors, factors * totals)
 

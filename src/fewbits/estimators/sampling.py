@@ -55,9 +55,9 @@ def _taken(column: Array | Categories, rows: Ints) -> Array | Categories:
 
 
 def _stacked(frames: list[Frame], name: str) -> Array | Categories:
-    columns = [frame.read(name) for frame in frames]
-    if not any(isinstance(column, Categories) for column in columns):
-        return np.concatenate(columns)
+    arrays = [c for frame in frames if not isinstance(c := frame.read(name), Categories)]
+    if len(arrays) == len(frames):
+        return np.concatenate(arrays)
     positions: dict[Value, int] = {}
     indices = []
     for values, own in (frame.categories(name) for frame in frames):

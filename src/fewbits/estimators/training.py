@@ -77,7 +77,7 @@ def check_training(X: Any, y: Any, sample_weight: Any, class_weight: ClassWeight
     if weights is not None and not weights.all():
         kept = np.flatnonzero(weights)
         labels, weights = labels[kept], weights[kept]
-    totals = np.bincount(labels, weights, len(values))
+    totals = np.bincount(labels, weights, len(values)).astype(np.float64)
     classes = check_classes([values[i] for i in np.flatnonzero(totals)], target)
     order = [values.index(label) for label in classes]
     position = np.zeros(len(values), dtype=np.uint8)

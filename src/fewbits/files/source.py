@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from fewbits.files.delimited import settle
 from fewbits.files.parquet import is_parquet, read_parquet
@@ -19,6 +19,8 @@ from fewbits.files.text import text_blocks
 
 BLOCK_BYTES = 2**24
 WHOLE = -1  # as a block's size
+
+_LONG_LINE = 2**16
 
 GZIP = b"\x1f\x8b"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods; xls
@@ -84,16 +86,17 @@ class Piece:
             if file.peek(len(GZIP)).startswith(GZIP):
                 stream = gzip.GzipFile(fileobj=file)
             try:
-                while chunk := stream.read(size):
+                # Ending on a line end spares the copies that cutting a block would make.
+                while chunk := stream.read(size) + stream.readline(min(size, _LONG_LINE)):
                     report(file.tell() / length if length else 0.0)
                     yield chunk
             except (EOFError, gzip.BadGzipFile, zlib.error) as error:
                 raise ValueError(f"{self.source} is a damaged gzip file: {error}") from None
 
     @contextmanager
-    def _opened(self) -> Iterator[io.BufferedReader]:
+    def _opened(self) -> Iterator["io.BufferedReader[Any]"]:
         if self.path is None:
-            file = io.BufferedReader(sys.stdin.buffer)  # type: ignore[type-var]
+            file: io.BufferedReader[Any] = io.BufferedReader(sys.stdin.buffer)
             try:
                 yield file
             finally:
