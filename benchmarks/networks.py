@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.stats import binom
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -119,39 +120,48 @@ def gaussian_sensors(rng, rows, correlation):
     return noise + y[:, None] * [1.6, 1.3, 1.0, 0.7], y
 
 
-def binned_scores(X, y, fresh, levels):
+def binned_scorer(X, y, levels):
     """Per-column optbinning cuts, and logistic regression on their weights of evidence."""
     from optbinning import OptimalBinning
 
     binners = [OptimalBinning(max_n_bins=levels).fit(column, y) for column in X.T]
-    own, new = (
-        np.column_stack([b.transform(column) for b, column in zip(binners, rows.T, strict=True)])
-        for rows in (X, fresh)
-    )
-    fusion = LogisticRegression().fit(own, y)
-    return fusion.decision_function(own).round(9), fusion.decision_function(new).round(9)
+
+    def evidence(rows):
+        return np.transpose([b.transform(x) for b, x in zip(binners, rows.T, strict=True)])
+
+    fusion = LogisticRegression().fit(evidence(X), y)
+    return lambda rows: fusion.decision_function(evidence(rows)).round(9)
 
 
-def alarms(_, repeats=5):
-    print(f"{'% at 1% false alarms':<26}{'fewbits':>27}{'optbinning':>18}")
-    print(f"{'correlation':>12}{'levels':>14}{'detected':>9}{'false':>9}{'worst':>9}", end="")
-    print(f"{'detected':>9}{'false':>9}")
-    for correlation in (0.0, 0.5):
-        fresh, truth = gaussian_sensors(np.random.default_rng(99), 400_000, correlation)
+def alarm_rates(X, y, fresh, truth, levels):
+    """Detections and false alarms: ours, the peer's with the same proof, and with none."""
+    ours = JointClassifier(levels=levels, false_alarm=RATE).fit(X, y)
+    score = binned_scorer(X, y, levels)
+    falling, new = np.sort(score(X[~y]))[::-1], score(fresh)
+    # The peer is spared a hold-out: all the negatives set both its cuts and its threshold.
+    proven = int(binom.ppf(1 - ours.confidence, len(falling), RATE)) - 1
+    decisions = ours.predict(fresh), new > falling[proven], new > falling[int(RATE * len(falling))]
+    return [100 * each[rows].mean() for each in decisions for rows in (truth, ~truth)]
+
+
+def alarm_tasks(folder):
+    for name, correlation in (("independent", 0.0), ("correlated", 0.5)):
+        fresh = gaussian_sensors(np.random.default_rng(99), 400_000, correlation)
+        for rows, repeats in ((20_000, 4), (200_000, 2)):
+            rngs = map(np.random.default_rng, range(repeats))
+            runs = [(*gaussian_sensors(rng, rows, correlation), *fresh) for rng in rngs]
+            yield f"{name}, {rows:,}", runs
+    X, y = read(folder, "magic")
+    X, y, test = X.to_numpy(), y == "g", blocks(len(y), 1) == 0
+    yield "magic", [(X[~test], y[~test], X[test], y[test])]
+
+
+def alarms(folder):
+    print(f"{'% detected, % false':<30}{'fewbits':>18}{'binned, proven':>18}{'binned, tuned':>18}")
+    for name, runs in alarm_tasks(folder):
         for levels in (2, 4):
-            rates = []
-            for seed in range(repeats):
-                X, y = gaussian_sensors(np.random.default_rng(seed), 20_000, correlation)
-                ours = JointClassifier(levels=levels, false_alarm=RATE).fit(X, y).predict(fresh)
-                own, new = binned_scores(X, y, fresh, levels)
-                theirs = new > np.quantile(own[~y], 1 - RATE, method="higher")
-                rates.append(
-                    [100 * each[rows].mean() for each in (ours, theirs) for rows in (truth, ~truth)]
-                )
-            mean, worst = np.mean(rates, axis=0), np.max(rates, axis=0)[1]
-            print(
-                f"{correlation:>12}{levels:>14}{cells([*mean[:2], worst, *mean[2:]])}", flush=True
-            )
+            rates = np.mean([alarm_rates(*run, levels) for run in runs], axis=0)
+            print(f"{name:<22}{levels} levels{cells(rates)}", flush=True)
 
 
 def cells(figures):

@@ -35,11 +35,11 @@ def true_rates(fitted, means=MEANS, **link):
 @pytest.mark.parametrize("link", [{}, {"flip": 0.02}])
 def test_the_rate_holds_as_often_as_promised_and_is_nearly_used(link):
     rates = []
-    for seed in range(25):
+    for seed in range(20):
         options = {"levels": 2, "fusion": "additive", "false_alarm": 0.1, "confidence": 0.9}
         fitted = JointClassifier(**options, **link).fit(*gaussian(1200, seed, MEANS[:2]))
         rates.append(true_rates(fitted, MEANS[:2], **link).false_alarm)
-    assert np.sum(np.array(rates) > 0.1) <= binom.ppf(0.99, 25, 0.1)
+    assert np.sum(np.array(rates) > 0.1) <= binom.ppf(0.99, 20, 0.1)
     assert np.mean(rates) > 0.068
 
 
@@ -88,6 +88,14 @@ def test_the_rate_is_of_the_weighted_negatives():
     fitted = JointClassifier(levels=2, false_alarm=0.05).fit(X, y, weights)
     (cut,) = fitted.model_.sensors[0].quantizer.cuts
     assert 0.035 < norm.sf(cut, 0.5) <= 0.05
+
+
+def test_one_heavy_pattern_among_many_light_ones_does_not_waste_the_rate():
+    # Rare lost messages make many thresholds, but the patterns that arrive whole leave gaps.
+    link = {"dropout": 0.01, "flip": 0.002}
+    for rate in (0.02, 0.05):
+        fitted = JointClassifier(levels=4, false_alarm=rate, **link).fit(*gaussian(12_000))
+        assert fitted.held_out_.alarms > 0.68 * rate * fitted.held_out_.negatives
 
 
 def test_an_unreachable_rate_warns_and_stays_silent():

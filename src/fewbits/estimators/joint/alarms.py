@@ -112,8 +112,8 @@ class HeldOut:
             masses = np.bincount(which, weights * (self.size / weights.sum()))
             return scores, np.append(0.0, np.cumsum(masses))
 
-        (best, *louder), proof = ladder.rungs, Proof(self.size, 0)
-        for rung in louder:
+        best, proof = Rung(0.0, math.inf), Proof(self.size, 0)
+        for rung in ladder.rungs():
             scores, above = tail(rung.shift)
             alarms = float(above[scores.searchsorted(_ROUNDING - rung.threshold)])
             if highest_rate(alarms, self.size, self.target.confidence) > self.target.rate:

@@ -18,7 +18,7 @@ from fewbits.estimators.joint.layout import Layout, Nodes, within_reach
 from fewbits.estimators.joint.network import fit_network
 from fewbits.estimators.joint.ranking import SAMPLE_ROWS, rank
 from fewbits.estimators.source import source_of
-from fewbits.estimators.training import ClassWeight, whole_number
+from fewbits.estimators.training import ClassWeight, Training, whole_number
 from fewbits.search.joint.objective import objective_for
 from fewbits.search.joint.plan import FUSIONS, Plan
 from fewbits.search.link import Rates
@@ -122,20 +122,16 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
         loss, seed = as_loss(self.loss), self._seed()
         progress = self.progress or (lambda stage, done: None)
         progress("ranking the columns", 0.0)
-        source = source_of(X, y, sample_weight, self.class_weight)
-        everything, held_out = source, None
+        source = everything = source_of(X, y, sample_weight, self.class_weight)
+        held_out = None
         if self.false_alarm is not None:
             source, held_out = Target(self.false_alarm, self.confidence).split(everything, seed)
         rows = source.sample(SAMPLE_ROWS, seed)
         layout = Layout.of(self.sensors, rows)
         links = layout.links(self.flip, self.dropout)
         budget = budget_of(self.bits, self.levels, layout.names, layout.sensor_name)
-        keys = [self.categorical] if isinstance(self.categorical, str) else self.categorical
-        categorical = {
-            rows.column_name(key, "categorical") for key in ([] if keys is None else keys)
-        }
         smoothing = 0.0 if self.fusion == "table" else _CATEGORY_SMOOTHING
-        ranked = rank(source, rows, categorical, seed, smoothing=smoothing)
+        ranked = rank(source, rows, self._categorical(rows), seed, smoothing=smoothing)
         objective = objective_for(loss, len(rows.classes), ranked.sample.totals.sum())
         plan, self.held_out_ = Plan(budget, self.fusion, objective), None
         if self.sensors or held_out or not all(link.is_perfect for link in links):
@@ -156,6 +152,10 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
     def fuse(self, codes: Any) -> Array:
         """What the centre decides from the codes alone; -1, NaN or None is a lost message."""
         return self._model().fuse(codes)
+
+    def _categorical(self, rows: Training) -> set[str]:
+        keys = [self.categorical] if isinstance(self.categorical, str) else self.categorical
+        return {rows.column_name(key, "categorical") for key in ([] if keys is None else keys)}
 
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import structs
 from scipy.special import logit
 
-from fewbits.arrays import Bytes
+from fewbits.arrays import Bytes, Ints
 from fewbits.estimators.evaluation import received_scores
 from fewbits.estimators.joint import passes
 from fewbits.estimators.joint.alarms import HeldOut, Proof
@@ -59,14 +59,14 @@ class _Senders:
             quantizers.append(_with_levels(quantizer, len(words)))
         return quantizers
 
-    def symbols(self, words: Sequence[np.ndarray], rows: int) -> Bytes:
+    def symbols(self, words: Sequence[Ints], rows: int) -> Bytes:
         symbols = np.empty((rows, len(words)), np.uint8)
         for place, (i, sent) in enumerate(zip(self.network.maps, words, strict=True)):
             symbols[:, place] = np.argsort(self.network.channels[i].words)[sent]
         return symbols
 
     def received(self, words: Patterns) -> Patterns:
-        """What arrives from patterns of words, with the classes weighted as in the design."""
+        """What arrives from patterns of words."""
         sent = replace(words, codes=self.symbols(list(words.codes.T), len(words.codes)))
         return self.network.received(sent, _FINAL_EFFORT)
 
@@ -87,12 +87,7 @@ def fit_network(
     senders = _senders(network, plan, ranked)
     if not ranked.is_whole and network.maps and (network.is_small or not recipe.trees):
         progress("refining the cuts on more rows", 0.8)
-        sizes = senders.network.sample.sizes
-        larger = resampled(
-            ranked, [column.ranks for column in senders.columns], sizes, _REFINING_ROWS
-        )
-        refined = plan.among(senders.sensors).refined(senders.network, recipe, larger)
-        senders = replace(senders, network=refined)
+        senders = _refined(ranked, senders, plan, recipe)
     progress("fitting the fusion rule", 0.9)
     network, proof = senders.network, None
     rule, patterns = _fitted_rule(ranked, senders, plan, recipe)
@@ -124,6 +119,13 @@ def _senders(network: Network, plan: NetworkPlan, ranked: Ranked) -> _Senders:
         for j in network.maps
     ]
     return _Senders(network.renumbered(), list(network.maps), columns)
+
+
+def _refined(ranked: Ranked, senders: _Senders, plan: NetworkPlan, recipe: Recipe) -> _Senders:
+    rankers = [column.ranks for column in senders.columns]
+    larger = resampled(ranked, rankers, senders.network.sample.sizes, _REFINING_ROWS)
+    network = plan.among(senders.sensors).refined(senders.network, recipe, larger)
+    return replace(senders, network=network)
 
 
 def _fitted_rule(

@@ -32,13 +32,13 @@ class Aim:
         first = self._ladder(network)
         again = descent.judged(self.retilted(first.shifted()), self.recipe)
         ladders = [first, self._ladder(descent.descend(again, 2).network)]
-        ladder = max(ladders, key=lambda ladder: ladder.aimed.detection)
+        ladder = max(ladders, key=lambda ladder: ladder.detection)
         sharp = replace(descent, nodes={}, sharpness=SHARP)
         for _ in range(_SHARP_ROUNDS if ladder.is_coarse else 0):
-            if not ladder.aimed.detection:
+            if not ladder.detection:
                 break
             ladders.append(ladder := self._ladder(_sharpened(ladder, sharp)))
-        return max(ladders, key=lambda ladder: ladder.aimed.detection).shifted()
+        return max(ladders, key=lambda ladder: ladder.detection).shifted()
 
     def _ladder(self, network: Network) -> Ladder:
         rule = fit_rule(network.patterns, self.recipe, self.untilted.seed)

@@ -81,7 +81,9 @@ class NetworkPlan:
         return not all(link.is_perfect for link in self.links)
 
     def _softened(self, sample: Sample) -> Sample:
-        return sample if self.false_alarm is None else softened(sample, self.false_alarm)
+        if self.false_alarm is None:
+            return sample
+        return softened(sample, self.false_alarm, self.plan.objective)
 
     def _descent(self, sample: Sample, nodes: Mapping[int, Node]) -> Descent:
         rows = sample.totals.sum() if self.false_alarm is None else 2 * sample.totals.min()

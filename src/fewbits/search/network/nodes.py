@@ -13,7 +13,7 @@ import numpy as np
 from fewbits.arrays import Bytes, Floats, Ints
 from fewbits.search.joint.budget import Budget, levels_of
 from fewbits.search.joint.candidates import NumericCandidates, numeric_candidates
-from fewbits.search.joint.logistic import probabilities
+from fewbits.search.joint.logistic import log_loss, prior_scores, probabilities
 from fewbits.search.joint.objective import Softmax
 from fewbits.search.joint.patterns import Patterns, codes_of, patterns_of
 from fewbits.search.joint.plan import Plan
@@ -91,10 +91,16 @@ class Node:
         self.parts = {j: level_of for j, level_of in parts.items() if level_of.any()}
 
     def alone(self) -> Local:
-        """What the node would make of the classes by itself."""
+        """What the node would make of the classes by itself; nothing, if it beats no guess."""
         if self.sample.classes > 2:
             return self._grid.opinion()
-        return self._score(np.eye(2)[:, self.sample.labels] * self.sample.weights)
+        masses = np.eye(2)[:, self.sample.labels] * self.sample.weights
+        local, prior = self._score(masses), prior_scores(self.sample.prior)[None]
+        blind = np.full(self.sample.rows, prior.item())
+        seeing, guessing = (
+            log_loss(probabilities(s[None]), masses) for s in (local.readings, blind)
+        )
+        return local if seeing < guessing else Local({}, Rule((), prior), blind)
 
     def plain(self) -> Local:
         """The codes of the columns that the joint design chose, as digits of one number."""

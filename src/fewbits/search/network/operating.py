@@ -5,8 +5,11 @@ all the cuts together fills the gaps between them.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -17,8 +20,8 @@ from fewbits.search.joint.rules import Rule
 from fewbits.search.joint.sample import Maps
 from fewbits.search.network.network import Network
 
-_ENOUGH_THRESHOLDS = 24  # within a factor of two of the rate; with fewer, cuts are shifted
-_SHIFTS = np.sinh(np.linspace(-3.7, 3.7, 91)) / 10  # in log-odds of the share below a cut
+_WIDEST_GAP = 0.08  # between two thresholds' false-alarm rates, as a share of the rate wanted
+_SHIFTS = np.sinh(np.arange(-45, 46) / 11) / 10  # in log-odds of the share below a cut
 _STEP = 0.2
 _SHIFT_PRICE = 0.005  # in detection rate, for a shift of one
 _SCORE_DECIMALS = 7  # closer scores are one, since a model rounds them
@@ -46,13 +49,25 @@ class Rung(NamedTuple):
 
     shift: float
     threshold: float
-    false_alarm: float  # on the sample, as is the next
-    detection: float
+
+
+class _Roc(NamedTuple):
+    """The distinct scores, falling, and each class's share of rows in the first so many."""
+
+    scores: Floats
+    false_alarms: Floats
+    detections: Floats
+
+    def above(self, threshold: float) -> int:
+        return len(self.scores) - int(self.scores[::-1].searchsorted(threshold, side="right"))
+
+    def threshold(self, above: int) -> float:
+        return float(self.scores[above - 1 : above + 1].mean()) if above else math.inf
 
 
 @dataclass(frozen=True)
 class Ladder:
-    """Detectors near one design, from the quietest to the loudest."""
+    """Detectors near one design, with their rates on its sample."""
 
     network: Network
     rule: Rule
@@ -60,37 +75,44 @@ class Ladder:
 
     @cached_property
     def is_coarse(self) -> bool:
-        """Whether too few thresholds lie near the rate to do without shifts."""
-        rates = self._thresholds(0.0)[:, 2]
-        return bool(np.sum((self.rate / 2 < rates) & (rates < 2 * self.rate)) < _ENOUGH_THRESHOLDS)
+        """Whether the thresholds leave a gap near the rate, for shifts to fill."""
+        reached = self._roc(0.0).false_alarms / self.rate
+        return bool(np.diff(reached.clip(0.5, 1.5)).max() > _WIDEST_GAP)
 
     @cached_property
-    def rungs(self) -> list[Rung]:
-        """The detectors that no quieter one beats. The first never raises an alarm."""
-        found = np.vstack(
-            [self._thresholds(shift) for shift in (_SHIFTS if self.is_coarse else [0])]
-        )
-        worth = found[:, 3] * (1 - _SHIFT_PRICE * found[:, 0] ** 2)
-        order = np.lexsort((worth, found[:, 2]))
-        best_before = np.maximum.accumulate(np.append(0.0, worth[order]))[:-1]
-        silent = Rung(0.0, math.inf, 0.0, 0.0)
-        return [silent, *map(Rung._make, found[order[worth[order] > best_before]].tolist())]
+    def aimed(self) -> Rung:
+        """The best detector within the rate."""
+
+        def best(shift: float) -> tuple[float, Rung]:
+            roc = self._rocs[shift]
+            within = roc.detections[:-1][roc.false_alarms[:-1] <= self.rate]
+            worth = within[-1] * (1 - _SHIFT_PRICE * shift**2)
+            return worth, Rung(shift, roc.threshold(int(within.argmax())))
+
+        return max(map(best, sorted(self._rocs, key=abs)), key=itemgetter(0))[1]
 
     @property
-    def aimed(self) -> Rung:
-        """The best detector within the rate on the sample."""
-        return [rung for rung in self.rungs if rung.false_alarm <= self.rate][-1]
+    def detection(self) -> float:
+        """The aimed rung's."""
+        roc = self._rocs[self.aimed.shift]
+        return float(roc.detections[roc.above(self.aimed.threshold)])
 
     @property
     def price(self) -> float:
         """The detection rate that a shift buys with a unit of false-alarm rate, at the aim."""
         rates = []
-        for step in (-_STEP, _STEP):
-            patterns = replace(self.network, maps=self.maps(self.aimed.shift + step)).patterns
-            alarms = self.rule(patterns.codes)[0] > self.aimed.threshold
-            rates.append(patterns.masses @ alarms / patterns.masses.sum(axis=1))
+        for roc in (self._roc(self.aimed.shift + step) for step in (-_STEP, _STEP)):
+            above = roc.above(self.aimed.threshold)
+            rates.append(np.array([roc.false_alarms[above], roc.detections[above]]))
         false_alarms, detections = np.abs(rates[1] - rates[0]) + 1e-9
         return float(detections / false_alarms)
+
+    def rungs(self) -> Iterator[Rung]:
+        """From the quietest detector, through the aimed one, to the loudest.
+
+        Each raises the alarms of the one before, or nearly, so few fail a test by chance alone.
+        """
+        return chain(reversed([*self._walk(-1)]), [self.aimed], self._walk(1))
 
     def shifted(self) -> Network:
         """The network with the cuts of the aimed rung."""
@@ -103,14 +125,35 @@ class Ladder:
             for j, symbol_of in self.network.maps.items()
         }
 
-    def _thresholds(self, shift: float) -> Floats:
-        """A row for each threshold, with the fields of a rung."""
+    def _walk(self, step: int) -> Iterator[Rung]:
+        """Move the threshold where that is a small step, and shift the cuts where it is not."""
+        rung, shifts = self.aimed, list(self._rocs)[::step]
+        ahead = iter(shifts[shifts.index(rung.shift) + 1 :])
+        while True:
+            roc = self._rocs[rung.shift]
+            here = roc.above(rung.threshold)
+            can_move = 0 <= here + step < len(roc.scores)
+            gap = abs(roc.false_alarms[here + step] - roc.false_alarms[here]) if can_move else 1.0
+            if gap > _WIDEST_GAP * self.rate and (shift := next(ahead, None)) is not None:
+                rung = Rung(shift, rung.threshold)
+            elif can_move:
+                rung = Rung(rung.shift, roc.threshold(here + step))
+            else:
+                return
+            yield rung
+
+    @cached_property
+    def _rocs(self) -> dict[float, _Roc]:
+        return {
+            shift: self._roc(shift) for shift in (_SHIFTS.tolist() if self.is_coarse else [0.0])
+        }
+
+    def _roc(self, shift: float) -> _Roc:
         patterns = replace(self.network, maps=self.maps(shift)).patterns
         scores = self.rule(patterns.codes)[0].round(_SCORE_DECIMALS)
-        falling, which = np.unique(-scores, return_inverse=True)
-        rates = [np.cumsum(np.bincount(which, row))[:-1] / row.sum() for row in patterns.masses]
-        between = -(falling[1:] + falling[:-1]) / 2
-        return np.column_stack([np.full(len(between), shift), between, *rates])
+        rising, which = np.unique(-scores, return_inverse=True)
+        shares = (np.append(0, np.cumsum(np.bincount(which, m))) / m.sum() for m in patterns.masses)
+        return _Roc(-rising, *shares)
 
     @cached_property
     def _bearings(self) -> dict[int, tuple[Floats, Floats]]:

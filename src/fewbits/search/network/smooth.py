@@ -19,6 +19,7 @@ _STIFFNESS = 3.0  # on a curve's squared second derivative, along normal scores
 _RIDGE = 0.1
 _NEWTON_STEPS = 12
 _TREES_A_STEP = 8
+_LUCK = 5.0  # the held-out log loss that a step of trees can remove by chance
 
 
 class Growth(NamedTuple):
@@ -68,7 +69,7 @@ def fold_scores(splits: Sequence[Split], penalty: Floats, growth: Growth, seed: 
             replace(rule, trees=(*rule.trees, *islice(run, _TREES_A_STEP)))
             for rule, run in zip(rules, runs, strict=True)
         ]
-        if (lower := held_out_loss(more)) >= loss * (1 - growth.least_gain):
+        if (lower := held_out_loss(more)) >= loss - max(loss * growth.least_gain, _LUCK):
             break
         rules, loss = more, lower
     return rules

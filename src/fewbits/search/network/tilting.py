@@ -9,30 +9,47 @@ from dataclasses import replace
 import numpy as np
 
 from fewbits.arrays import Floats
+from fewbits.search.joint.budget import Budget
 from fewbits.search.joint.logistic import probabilities
+from fewbits.search.joint.objective import Objective
 from fewbits.search.joint.patterns import Patterns
+from fewbits.search.joint.plan import Plan
 from fewbits.search.joint.rules import Rule
 from fewbits.search.joint.sample import Sample, evidence_weights
 from fewbits.search.network.nodes import Node
 from fewbits.search.network.smooth import Growth
 
-_LEAST_WEIGHT = 300.0  # rows' worth that a tilt must leave to each class
-_TELLING_ALARMS = 150.0  # with this many to expect, labels and odds count equally
-_LEAST_TRUST, _MOST_TRUST = 0.2, 0.7
+_LEAST_WEIGHT = 100.0  # rows' worth that a tilt must leave to each class
+_MOST_WORTH = 150.0
+_LEAST_TRUST, _MOST_TRUST = 0.3, 0.7
+_TEACHER_BITS = 24
 _TEACHER = Growth(depth=6, most_trees=200, least_gain=0.005)
 
 
-def softened(sample: Sample, rate: float) -> Sample:
+def softened(sample: Sample, rate: float, objective: Objective) -> Sample:
     """Each row in both classes, partly by its label and partly by a fit to the unquantized rows.
 
     Few negatives lie near a low false-alarm rate, and cuts placed by them alone are mostly luck.
     Through its odds, every positive there tells of the negatives too.
     """
-    trust = min(1 / (1 + rate * sample.totals[0] / _TELLING_ALARMS), _MOST_TRUST)
-    teacher = Node(sample, range(len(sample.sizes)), {}, _TEACHER)
-    if trust < _LEAST_TRUST or not teacher.parts:
+    alarms = rate * sample.totals[0]
+    if _trust(alarms, misses=math.inf) < _LEAST_TRUST:
         return sample
-    chances = probabilities(teacher.alone().readings[None])
+    # Even levels alone would blur a sharp boundary, so the fit is offered well-placed cuts too.
+    columns = len(sample.sizes)
+    budget = Budget((8,) * columns, min(3 * columns, _TEACHER_BITS))
+    design, _ = Plan(budget, "additive", objective).design(sample, lambda done: None)
+    teacher = Node(sample, range(columns), design, _TEACHER)
+    if not teacher.parts:
+        return sample
+    log_odds, negative = teacher.alone().readings, sample.labels == 0
+    threshold = np.quantile(
+        log_odds[negative], 1 - rate, weights=sample.weights[negative], method="inverted_cdf"
+    )
+    trust = _trust(alarms, misses=sample.weights[~negative & (log_odds <= threshold)].sum())
+    if trust < _LEAST_TRUST:
+        return sample
+    chances = probabilities(log_odds[None])
     masses = (1 - trust) * np.eye(2)[:, sample.labels] + trust * chances
     return replace(
         sample,
@@ -41,6 +58,16 @@ def softened(sample: Sample, rate: float) -> Sample:
         weights=(masses * sample.weights).ravel(),
         folds=np.tile(sample.folds, 2),
     )
+
+
+def _trust(alarms: float, misses: float) -> float:
+    """The share of a row's weight that its odds get.
+
+    They are worth some number of false alarms, and only a few where the classes hardly overlap:
+    few positives then lie near the boundary, and a smooth fit would blur it.
+    """
+    worth = min(5 + misses / 20, _MOST_WORTH)
+    return min(worth / (worth + alarms), _MOST_TRUST)
 
 
 def tilt_for(rule: Rule, patterns: Patterns, rate: float) -> Floats:
