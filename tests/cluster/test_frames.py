@@ -178,6 +178,7 @@ def test_results_are_lazy_and_equal_those_in_memory(client, folders, loans, in_m
         assert dask.is_dask_collection(lazy)
         np.testing.assert_array_equal(lazy.compute(), method(loans[:26_000]))
     assert (joint.fuse(joint.transform(rows)) == joint.predict(rows)).all().compute()
+    assert (joint.predict(rows) != rows.status).mean().compute() == error(joint, loans)
     with pytest.raises(ValueError, match="no column 'debt'"):
         joint.predict(rows.drop(columns="debt"))
 

@@ -286,7 +286,7 @@ class Binner(TransformerMixin, ModelEstimator):
 
 def _labels(model: Model, X: Any) -> Array:
     if is_lazy(X):
-        return lazily(partial(_labels, model), X, model.columns)
+        return lazily(partial(_labels, model), X, model.columns, model.columns)
     labels = (np.array(level_labels(s.quantizer), dtype=object) for s in model.sensors)
     codes = model.transform(X).T
     return np.column_stack([own[sent] for own, sent in zip(labels, codes, strict=True)])

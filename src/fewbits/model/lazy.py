@@ -32,8 +32,10 @@ class Opaque:
         return self._token
 
 
-def lazily(method: Callable[[Any], Array], data: Any, names: Sequence[str]) -> Array:
-    """`method` on each partition: a series, or a frame with these names, on the same index.
+def lazily(
+    method: Callable[[Any], Array], data: Any, read: Sequence[str], names: Sequence[str]
+) -> Array:
+    """`method` on each partition: a series, or a frame with these `names`, on the same index.
 
     An array gives an array. A missing column is an error at once, not when computed.
     """
@@ -42,6 +44,9 @@ def lazily(method: Callable[[Any], Array], data: Any, names: Sequence[str]) -> A
         chunks, dropped = (data.chunks[0], *empty.shape[1:]), [1] * (empty.ndim == 1)
         result = data.map_blocks(method, chunks=chunks, drop_axis=dropped, meta=empty)
     else:
+        keys = [key for key in data.columns if str(key) in read] if data.ndim > 1 else []
+        # Unless told which columns are read, Dask splits these rows and their labels differently.
+        data = data[keys] if len(keys) == len(read) else data
         each = _Labelled(method, list(names))
         result = data.map_partitions(each, meta=each(data._meta), enforce_metadata=False)
     return cast(Array, result)  # so that callers with data in memory keep their types

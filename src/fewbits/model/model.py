@@ -116,7 +116,7 @@ class Model(
     def transform(self, X: Any) -> Ints:
         """What the sensors send: shape (rows, sensors), all zero for an unused sensor."""
         if is_lazy(X):
-            return lazily(self.transform, X, [sensor.name for sensor in self.sensors])
+            return lazily(self.transform, X, self.columns, [sensor.name for sensor in self.sensors])
         frame = self.frame(X)
         codes = np.zeros((frame.rows, len(self.sensors)), dtype=np.int32, order="F")
 
@@ -132,27 +132,29 @@ class Model(
     def predict(self, X: Any) -> Array:
         """The class decided for each row."""
         if is_lazy(X):
-            return lazily(self.predict, X, ["prediction"])
+            return lazily(self.predict, X, self.columns, ["prediction"])
         return self._from_scores(X, self._decide)
 
     def predict_proba(self, X: Any) -> Floats:
         """Shape (rows, classes); the likeliest class is the one that `predict` gives."""
         if is_lazy(X):
-            return lazily(self.predict_proba, X, [f"probability_{c}" for c in self.classes])
+            return lazily(
+                self.predict_proba, X, self.columns, [f"probability_{c}" for c in self.classes]
+            )
         return self._from_scores(X, self.calibration.probabilities)
 
     def decision_function(self, X: Any) -> Floats:
         """The discriminant γ, positive for the second class; with more classes, a score each."""
         if is_lazy(X):
             names = ["score"] if len(self.classes) == 2 else [f"score_{c}" for c in self.classes]
-            return lazily(self.decision_function, X, names)
+            return lazily(self.decision_function, X, self.columns, names)
         scores = self._from_scores(X, lambda scores: scores)
         return scores[:, 0] if len(self.classes) == 2 else np.pad(scores, ((0, 0), (1, 0)))
 
     def fuse(self, codes: Any) -> Array:
         """What the centre decides from the codes alone; -1, NaN or None is a lost message."""
         if is_lazy(codes):
-            return lazily(self.fuse, codes, ["prediction"])
+            return lazily(self.fuse, codes, [*self.bits], ["prediction"])
         return self._decide(self.fused_scores(codes))
 
     def fused_scores(self, codes: Any) -> Floats:
@@ -192,7 +194,9 @@ class Model(
         """Each row's weight of evidence in each column: ln of non-event share over event share."""
         if is_lazy(X):
             ends = [""] if len(self.classes) == 2 else [f"_{c}" for c in self.classes[1:]]
-            return lazily(self.woe, X, [s.name + end for s in self.sensors for end in ends])
+            return lazily(
+                self.woe, X, self.columns, [s.name + end for s in self.sensors for end in ends]
+            )
         tables, codes = self.woe_tables, self.transform(X)
         parts = [table.T.take(sent, axis=1) for table, sent in zip(tables, codes.T, strict=True)]
         return np.concatenate(parts).T
@@ -200,7 +204,7 @@ class Model(
     def points(self, X: Any) -> Floats:
         """Each row's points on a scorecard."""
         if is_lazy(X):
-            return lazily(self.points, X, ["points"])
+            return lazily(self.points, X, self.columns, ["points"])
         return self._card().total(self.transform(X))
 
     def reasons(self, X: Any, top: int = 3) -> Array:
@@ -209,7 +213,9 @@ class Model(
             raise ValueError(f"top must be a whole number of at least 1, not {top!r}")
         if is_lazy(X):
             ranks = range(1, top + 1)
-            return lazily(partial(self.reasons, top=top), X, [f"reason_{i}" for i in ranks])
+            return lazily(
+                partial(self.reasons, top=top), X, self.columns, [f"reason_{i}" for i in ranks]
+            )
         names = np.array([*(sensor.name for sensor in self.sensors), None], dtype=object)
         return names[self._card().reasons(self.transform(X), top)]
 
