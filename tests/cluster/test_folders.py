@@ -104,6 +104,17 @@ def test_any_split_of_the_files_gives_the_model_of_one_file(suffix, fewbits, sma
     assert_frame_equal(read_training(f"parts/[0-9].{suffix}", Roles("status")).features, whole)
 
 
+def test_one_long_file_shows_progress(small, tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 20_000)
+    small.write_csv(tmp_path / "one.csv")
+    seen = []
+    rows = open_dataset(tmp_path / "one.csv", Roles("status"), progress=lambda *at: seen.append(at))
+    Binner().fit(rows, None)
+    first = [done for stage, done in seen if stage.startswith("pass 1")]
+    assert first == sorted(first)
+    assert len(set(first)) > 5
+
+
 def test_columns_in_folder_names(fewbits, loans):
     loans[:3000].to_parquet("hive", partition_cols=["status", "home"])
     assert fewbits("bin hive --target status -o m.json").status == 0

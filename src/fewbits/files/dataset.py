@@ -61,9 +61,16 @@ class _Schema:
     labels: _Kind
     weight: str | None
 
-    def parts(self, piece: Piece, columns: Collection[str], size: int) -> Iterator[tuple[Any, ...]]:
+    def parts(
+        self,
+        piece: Piece,
+        columns: Collection[str],
+        size: int,
+        report: Callable[[float], None] = lambda done: None,
+    ) -> Iterator[tuple[Any, ...]]:
         """Each block's features, labels and weights."""
-        for table in piece.tables(size, [*columns, self.target, *filter(None, [self.weight])]):
+        needed = [*columns, self.target, *filter(None, [self.weight])]
+        for table in piece.tables(size, needed, report):
             yield self._typed(table.without(table.bare), columns)
 
     def _typed(self, table: Table, columns: Collection[str]) -> tuple[Any, ...]:
@@ -107,11 +114,13 @@ class Dataset:
         columns: Collection[str],
     ) -> Summary:
         """One pass over the files, with a task for each piece."""
+        report = partial(self.progress, f"pass {next(self._passes)} over the rows")
         parts = partial(self.schema.parts, columns=columns, size=source.BLOCK_BYTES)
+        if len(self.pieces) == 1 and isinstance(self.runner, ThisMachine):
+            parts = partial(parts, report=report)  # or one long file would show no progress
         tasks = [
             partial(_of_piece, parts, summary, add, piece, i) for i, piece in enumerate(self.pieces)
         ]
-        report = partial(self.progress, f"pass {next(self._passes)} over the rows")
         report(0.0)
         return self.runner.total(tasks, add, report)
 
