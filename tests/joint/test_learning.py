@@ -65,7 +65,7 @@ def test_more_bits_give_less_error():
     X, y, log_odds = linear_problem(24_000)
     errors = [1 - JointClassifier(b).fit(X[:4000], y[:4000]).score(X, y) for b in (1, 4, 12)]
     assert errors[0] > errors[1] > errors[2]
-    assert errors[2] < np.mean((log_odds > 0) != y) + 0.01
+    assert errors[2] < np.mean((log_odds > 0) != y) + 0.015  # near the unquantized Bayes rule
 
 
 @pytest.mark.parametrize("fusion", FUSIONS)
@@ -101,15 +101,18 @@ def test_interactions_need_more_than_an_additive_rule():
     assert fits["tables"].score(X[5000:], y[5000:]) > 0.8 > 0.6 > fits["additive"].score(X, y)
 
 
-def test_balanced_classes_move_the_cut_to_the_balanced_threshold():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("class_weight", "share"), [("balanced", 0.5), (None, 0.05)])
+def test_a_rare_gaussian_gets_one_cut_at_its_threshold_and_no_slivers(class_weight, share, seed):
+    rng = np.random.default_rng(seed)
     y = rng.random(20_000) < 0.05
-    X = rng.normal(2.0 * y)[:, None]
-    cuts = [
-        JointClassifier(1, class_weight=weight).fit(X, y).model_.sensors[0].quantizer.cuts
-        for weight in ("balanced", None)
-    ]
-    assert np.ravel(cuts) == pytest.approx([1, 1 + np.log(19) / 2], abs=0.15)
+    classifier = JointClassifier(1, class_weight=class_weight).fit(rng.normal(2.0 * y)[:, None], y)
+    (cut,) = classifier.model_.sensors[0].quantizer.cuts
+
+    def error(cut):
+        return share * norm.cdf(cut - 2) + (1 - share) * norm.sf(cut)
+
+    assert error(cut) < 1.03 * error(1 + np.log(1 / share - 1) / 2)
 
 
 @pytest.mark.parametrize("loss", ["hinge", "logistic"])

@@ -17,6 +17,7 @@ COMMANDS = (
     "demo",
     "fit",
     "predict",
+    "frontier",
     "bin",
     "scorecard",
     "show",

@@ -6,7 +6,17 @@ from typing import Annotated, Literal
 import typer
 
 from fewbits.cli.network_options import Dropout, Flip, Nodes, nodes_of, rates_of
-from fewbits.cli.options import Bits, Data, Levels, LossName, Reading, Roles, Scheduler, Seed
+from fewbits.cli.options import (
+    Balanced,
+    Bits,
+    Data,
+    Levels,
+    LossName,
+    Reading,
+    Roles,
+    Scheduler,
+    Seed,
+)
 from fewbits.cli.rows import save, training_rows
 from fewbits.cli.terminal import say
 
@@ -25,9 +35,7 @@ def command(
         Literal["auto", "table", "additive", "tables"],
         typer.Option(help="The kind of fusion rule; auto chooses on held-out rows."),
     ] = "auto",
-    balanced: Annotated[
-        bool, typer.Option("--balanced", help="Give every class the same total weight.")
-    ] = False,
+    balanced: Balanced = False,
     sensor: Nodes = None,
     flip: Flip = None,
     dropout: Dropout = None,

@@ -19,11 +19,13 @@ import typer
 from fewbits.files import Reading, Roles
 
 __all__ = [
+    "Balanced",
     "Bits",
     "Data",
     "Levels",
     "LossName",
     "ModelFile",
+    "Plot",
     "Reading",
     "Roles",
     "Scheduler",
@@ -47,6 +49,12 @@ Levels = Annotated[
 ]
 LossName = Annotated[
     str, typer.Option(metavar="NAME", help="A loss by name, or a formula of the margin m.")
+]
+Balanced = Annotated[
+    bool, typer.Option("--balanced", help="Give every class the same total weight.")
+]
+Plot = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Also draw it, to a .png, .svg or .pdf file.")
 ]
 Scheduler = Annotated[
     str | None,

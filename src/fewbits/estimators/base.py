@@ -80,8 +80,6 @@ class ModelEstimator(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         tags.target_tags.required = True
-        if tags.transformer_tags is not None:
-            tags.transformer_tags.preserves_dtype = []
         return tags
 
 

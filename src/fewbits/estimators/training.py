@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
-from fewbits.arrays import Array, Floats, Ints
+from fewbits.arrays import Array, Floats, Ints, summed
 from fewbits.model import Categories, Frame, Value
 from fewbits.model.limits import MAX_CLASSES
 
@@ -77,13 +77,19 @@ def check_training(X: Any, y: Any, sample_weight: Any, class_weight: ClassWeight
     if weights is not None and not weights.all():
         kept = np.flatnonzero(weights)
         labels, weights = labels[kept], weights[kept]
-    totals = np.bincount(labels, weights, len(values)).astype(np.float64)
+    if weights is None and len(values) == 2:  # many times quicker than `bincount`
+        events = np.count_nonzero(labels)
+        totals = np.array([len(labels) - events, events], dtype=np.float64)
+    else:
+        totals = summed(labels, weights, len(values))
     classes = check_classes([values[i] for i in np.flatnonzero(totals)], target)
     order = [values.index(label) for label in classes]
     position = np.zeros(len(values), dtype=np.uint8)
     position[order] = range(len(order))
     factors = class_factors(class_weight, classes, totals[order])
-    return Training(frame, classes, position[labels], weights, factors, target, kept)
+    is_in_order = order == list(range(len(order)))
+    labels = labels.astype(np.uint8, copy=False) if is_in_order else position.take(labels)
+    return Training(frame, classes, labels, weights, factors, target, kept)
 
 
 def check_classes(labels: list[Value], target: str | None) -> tuple[Value, ...]:

@@ -4,12 +4,14 @@ import base64
 import io
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from fewbits.atomic import replacing
 from fewbits.report.markup import GREY, visible
 
 _STYLE: Any = {
@@ -38,6 +40,12 @@ def chart(draw: Callable[[Axes], None], width: float, height: float, left: float
         draw(figure.add_axes(box))
         figure.savefig(image, format="svg", transparent=True, metadata={"Date": None})
     return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    """Write a figure atomically, in the format that the file's ending names."""
+    with replacing(path) as scratch:
+        figure.savefig(scratch, format=path.suffix[1:] or "png")
 
 
 def short(text: object, most: int = 22) -> str:

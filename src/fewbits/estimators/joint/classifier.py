@@ -16,8 +16,8 @@ from fewbits.estimators.joint.budgets import Limit, budget_of
 from fewbits.estimators.joint.fitting import Progress, fit_joint
 from fewbits.estimators.joint.layout import Layout, Nodes, within_reach
 from fewbits.estimators.joint.network import fit_network
-from fewbits.estimators.joint.ranking import SAMPLE_ROWS, rank
-from fewbits.estimators.source import source_of
+from fewbits.estimators.joint.ranking import SAMPLE_ROWS, Ranked, rank
+from fewbits.estimators.source import Source, source_of
 from fewbits.estimators.training import ClassWeight, Training, whole_number
 from fewbits.search.joint.objective import objective_for
 from fewbits.search.joint.plan import FUSIONS, Plan
@@ -117,25 +117,16 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from an array or a data frame, Dask's too. Whole weights count as repeated rows."""
-        if not isinstance(self.fusion, str) or self.fusion not in FUSIONS:
-            raise ValueError(f"fusion must be one of {list(FUSIONS)}, not {self.fusion!r}")
-        loss, seed = as_loss(self.loss), self._seed()
         progress = self.progress or (lambda stage, done: None)
         progress("ranking the columns", 0.0)
         source = everything = source_of(X, y, sample_weight, self.class_weight)
-        held_out = None
+        seed, held_out, self.held_out_ = self._seed(), None, None
         if self.false_alarm is not None:
             source, held_out = Target(self.false_alarm, self.confidence).split(everything, seed)
-        rows = source.sample(SAMPLE_ROWS, seed)
-        layout = Layout.of(self.sensors, rows)
+        ranked, layout, plan = self._planned(source, seed)
         links = layout.links(self.flip, self.dropout)
-        budget = budget_of(self.bits, self.levels, layout.names, layout.sensor_name)
-        smoothing = 0.0 if self.fusion == "table" else _CATEGORY_SMOOTHING
-        ranked = rank(source, rows, self._categorical(rows), seed, smoothing=smoothing)
-        objective = objective_for(loss, len(rows.classes), ranked.sample.totals.sum())
-        plan, self.held_out_ = Plan(budget, self.fusion, objective), None
         if self.sensors or held_out or not all(link.is_perfect for link in links):
-            plan = replace(plan, budget=within_reach(budget, links, self.fusion))
+            plan = replace(plan, budget=within_reach(plan.budget, links, self.fusion))
             network = NetworkPlan(plan, layout.positions, links, held_out.aim if held_out else None)
             whole = ranked.over(everything, held_out.rows.class_weights) if held_out else ranked
             fitted = fit_network(ranked, whole, layout.names, network, held_out, progress)
@@ -156,6 +147,23 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
     def _categorical(self, rows: Training) -> set[str]:
         keys = [self.categorical] if isinstance(self.categorical, str) else self.categorical
         return {rows.column_name(key, "categorical") for key in ([] if keys is None else keys)}
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = []  # codes are whole numbers
+        return tags
+
+    def _planned(self, source: Source, seed: int) -> tuple[Ranked, Layout, Plan]:
+        """Check the parameters against the data, and rank a sample of it."""
+        if not isinstance(self.fusion, str) or self.fusion not in FUSIONS:
+            raise ValueError(f"fusion must be one of {list(FUSIONS)}, not {self.fusion!r}")
+        loss, rows = as_loss(self.loss), source.sample(SAMPLE_ROWS, seed)
+        layout = Layout.of(self.sensors, rows)
+        budget = budget_of(self.bits, self.levels, layout.names, layout.sensor_name)
+        smoothing = 0.0 if self.fusion == "table" else _CATEGORY_SMOOTHING
+        ranked = rank(source, rows, self._categorical(rows), seed, smoothing=smoothing)
+        objective = objective_for(loss, len(rows.classes), ranked.sample.totals.sum())
+        return ranked, layout, Plan(budget, self.fusion, objective)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):

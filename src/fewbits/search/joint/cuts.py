@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fewbits.arrays import Bytes, Floats, Ints
+from fewbits.arrays import Bytes, Floats, Ints, summed
 from fewbits.search.joint.logistic import probabilities
 from fewbits.search.joint.objective import Objective, steadying
 from fewbits.search.joint.rules import Rule, all_codes, cell_numbers
@@ -54,7 +54,7 @@ class CutMoves:
             return moves
         return replace(moves, cell_losses=moves._losses(rule(all_codes(rule.levels))))
 
-    def changes(self, ranks: dict[int, Ints], labels: Bytes, weights: Floats) -> list[Floats]:
+    def changes(self, ranks: dict[int, Ints], labels: Ints, weights: Floats) -> list[Floats]:
         """For each sensor and interval, how the risk would change if it changed level."""
         codes = np.empty((len(self.maps), len(labels)), np.uint8)
         for row, (j, level_of) in zip(codes, self.maps.items(), strict=True):
@@ -65,7 +65,7 @@ class CutMoves:
             rows = np.flatnonzero((self.alternatives[j] != level_of).take(ranks[j]))
             near = ranks[j].take(rows)
             change = moved(i, rows, self.alternatives[j].take(near)) * weights.take(rows)
-            changes.append(np.bincount(near, change, len(level_of)).astype(np.float64))
+            changes.append(summed(near, change, len(level_of)))
         return changes
 
     def moved(self, changes: list[Floats], sample: Sample) -> Maps:
@@ -87,7 +87,7 @@ class CutMoves:
                 maps[j][passed] = alternative[passed]
         return maps
 
-    def _looked_up(self, codes: Bytes, labels: Bytes) -> _Change:
+    def _looked_up(self, codes: Bytes, labels: Ints) -> _Change:
         levels, losses = self.rule.levels, self.cell_losses
         assert losses is not None
         places = cell_numbers(codes.T, levels) + labels * np.intp(losses.shape[1])
@@ -95,11 +95,11 @@ class CutMoves:
         def change(sensor: int, rows: Ints, new: Bytes) -> Floats:
             steps = np.subtract(new, codes[sensor].take(rows), dtype=np.intp)
             here, stride = places.take(rows), math.prod(levels[sensor + 1 :])
-            return losses.take(here + steps * stride) - losses.take(here)
+            return np.asarray(losses.take(here + steps * stride) - losses.take(here))
 
         return change
 
-    def _computed(self, codes: Bytes, labels: Bytes) -> _Change:
+    def _computed(self, codes: Bytes, labels: Ints) -> _Change:
         scores = self.rule(codes.T)
         losses = self._own_losses(scores, labels)
 
@@ -111,13 +111,14 @@ class CutMoves:
 
         return change
 
-    def _own_losses(self, log_odds: Floats, labels: Bytes) -> Floats:
+    def _own_losses(self, log_odds: Floats, labels: Ints) -> Floats:
         return np.take_along_axis(self._losses(log_odds), labels[None], axis=0)[0]
 
     def _losses(self, log_odds: Floats) -> Floats:
         chances, objective = probabilities(log_odds), self.objective
         scores = objective.best_scores(chances) if self.scale is None else self.scale * log_odds
-        return objective.losses(scores) / objective.height - self.steadying * np.log(chances)
+        losses: Floats = objective.losses(scores) / objective.height
+        return np.asarray(losses - self.steadying * np.log(chances))
 
 
 def _cuts(level_of: Bytes) -> Ints:

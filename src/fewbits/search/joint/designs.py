@@ -75,12 +75,13 @@ def table_designs(sample: Sample, brief: Brief, start: Designs) -> Designs:
         if brief.seeks_error:
             sharper = search.descend(_estimated(sample, state.maps, SOFT_ERROR, 2.0, _SHARP))
             state = search.explore(sharper, brief.kicks, rng)
-    frugal = state.centred()
-    if frugal.spent == budget.total:
-        return Designs(frugal.maps, frugal.maps)
-    is_further = state.spent < bits_spent(start.generous) <= MAX_TABLE_BITS
-    maps = _widened(sample, start.generous if is_further else state.maps, search, budget)
-    return Designs(frugal.maps, maps)
+    if state.spent == budget.total:
+        generous = state.centred().maps
+    else:
+        is_further = state.spent < bits_spent(start.generous) <= MAX_TABLE_BITS
+        generous = _widened(sample, start.generous if is_further else state.maps, search, budget)
+    frugal = search.prune(_estimated(sample, state.maps, prices=_FRUGAL))
+    return Designs(generous if frugal.spent == budget.total else frugal.centred().maps, generous)
 
 
 def _smoothed(sample: Sample, maps: Maps) -> AdditiveState:

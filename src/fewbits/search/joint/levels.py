@@ -13,8 +13,8 @@ import numpy as np
 
 from fewbits.arrays import Bytes, Floats
 from fewbits.search.jit import vector_kernel, vector_leaf, whole
-from fewbits.search.joint.criteria import Criterion, add_sums, cell_cost, total_cost
-from fewbits.search.joint.programs import cheapest_path
+from fewbits.search.joint.criteria import NEWTON, Criterion, add_sums, total_cost
+from fewbits.search.joint.unions import drop_slivers, reassign
 
 # What `improve_levels` does to a map.
 SPLIT = 0  # open new levels while that pays
@@ -22,7 +22,7 @@ SHIFT = 1  # and then move each cut once
 QUICK = 2  # and then reassign intervals once
 AFRESH = 3  # the same, from a single level
 THOROUGH = 4  # all three steps, until nothing improves
-CENTRE = 5  # move each cut to the median of its posterior
+CENTRE = 5  # drop slivers, and move each cut to the median of its posterior
 
 _ROUNDS = 30
 _TOLERANCE = 1e-10
@@ -193,32 +193,6 @@ def _centre_cuts(
         cut = median + 1
 
 
-@vector_kernel
-def _reassign(
-    histogram: Floats, level_of: Bytes, sums: Floats, criterion: Criterion, price: float
-) -> None:
-    """Send each interval to the level whose present scores suit it, which can form unions."""
-    kind = criterion.kind
-    losses = np.zeros((len(level_of), len(sums)))
-    slopes = np.empty((sums.shape[1], sums.shape[2]))
-    nudge = 1e-3
-    for level in range(len(sums)):
-        for cell in range(sums.shape[2]):
-            here = cell_cost(sums, level, cell, kind, criterion)
-            for k in range(sums.shape[1]):
-                kept = sums[level, k, cell]
-                sums[level, k, cell] = kept + nudge
-                slopes[k, cell] = (cell_cost(sums, level, cell, kind, criterion) - here) / nudge
-                sums[level, k, cell] = kept
-        for interval in range(len(level_of)):
-            loss = 0.0
-            for k in range(sums.shape[1]):
-                for cell in range(sums.shape[2]):
-                    loss += histogram[interval, k, cell] * slopes[k, cell]
-            losses[interval, level] = loss
-    cheapest_path(losses, price, level_of)
-
-
 @vector_leaf
 def _unused_level(level_of: Bytes, levels: int) -> int:
     for level in range(levels):
@@ -250,6 +224,9 @@ def improve_levels(
     sums = np.empty((max(levels, present), histogram.shape[1], histogram.shape[2]))
     initial = best = _objective(histogram, level_of, sums, criterion, prices)
     if move == CENTRE:
+        if criterion.kind != NEWTON:  # whose statistics do not tell the rows apart
+            drop_slivers(histogram, level_of, sums, criterion)
+            _objective(histogram, level_of, sums, criterion, prices)
         _centre_cuts(histogram, level_of, gaps, sums, criterion, prices[3])
         return 0.0
     if move == AFRESH:
@@ -261,7 +238,7 @@ def improve_levels(
         while step <= min(move, QUICK):
             spare = _unused_level(trial, levels) if step == SPLIT else whole(-1)
             if step == QUICK:
-                _reassign(histogram, trial, sums, criterion, prices[1])
+                reassign(histogram, trial, sums, criterion, prices[1])
             elif spare >= 0 or (step == SHIFT and (move == THOROUGH or levels > 2 or present == 2)):
                 _move_ends(histogram, trial, sums, criterion, spare, has_missing)
             if not has_missing:  # or a level could be left with no rows in it

@@ -55,7 +55,7 @@ def fit_additive(
     def weights_of(point: Floats) -> Floats:
         step = point.reshape(start.shape) * scales
         step[:, -1] -= step[:, :-1] @ shares
-        return start + step
+        return np.asarray(start + step)
 
     def objective(point: Floats) -> tuple[float, Floats]:
         weights = weights_of(point)

@@ -85,6 +85,16 @@ class LocalSearch:
                 state, unchanged = moved, 1
         return state
 
+    def prune(self, state: AnyState) -> AnyState:
+        """Give back the bits that do not pay, the least useful first."""
+        while state.maps:
+            asked = [self._one_bit_less(state, column) for column in state.maps]
+            pruned = state.apply(min(state.propose(asked, self.resolution), key=_merit))
+            if not pruned.beats(state):
+                break
+            state = pruned
+        return state
+
     def trade(self, state: AnyState, rounds: int = 2) -> AnyState:
         """Take a bit from each sensor in turn and spend it again wherever it does most."""
         unchanged = 0
@@ -92,8 +102,9 @@ class LocalSearch:
             if unchanged >= len(state.maps):
                 break
             column = sorted(state.maps)[turn % len(state.maps)]
-            levels = self.budget.levels_for(column, state.bits[column] - 1)
-            traded = state.apply(*state.propose([(column, levels, AFRESH)], self.resolution))
+            traded = state.apply(
+                *state.propose([self._one_bit_less(state, column)], self.resolution)
+            )
             if best := self._best_bits(traded, (), self.shortlist):
                 traded = traded.apply(best[0])
             unchanged += 1
@@ -131,12 +142,15 @@ class LocalSearch:
         maps = map(state.sample.one_bit, columns.tolist(), places)
         return {j: m for j, m in zip(columns.tolist(), maps, strict=True) if m.any()}
 
+    def _one_bit_less(self, state: State, column: int) -> tuple[int, int, int]:
+        return column, self.budget.levels_for(column, state.bits[column] - 1), AFRESH
+
     def _by_promise(self) -> list[int]:
         return sorted(self.promise, key=self.promise.__getitem__, reverse=True)
 
     def _best_bits(self, state: State, banned: Collection[int], count: int) -> list[Proposal]:
         """One more bit for each of the most promising columns: those that pay, the best first."""
-        asked = []
+        asked: list[tuple[int, int, int]] = []
         for column in self._by_promise():
             if len(asked) >= count and self.promise[column] < np.inf:
                 break
@@ -148,6 +162,9 @@ class LocalSearch:
         for change, column, _ in proposals:
             earlier = self.promise[column]
             self.promise[column] = max(-change, _MEMORY * earlier if earlier < np.inf else 0.0)
-        # Rounded, so that columns that tie but for rounding error are taken in order.
-        paying = [proposal for proposal in proposals if proposal.change < 0]
-        return sorted(paying, key=lambda proposal: (np.float32(proposal.change), proposal.column))
+        return sorted((proposal for proposal in proposals if proposal.change < 0), key=_merit)
+
+
+def _merit(proposal: Proposal) -> tuple[float, int]:
+    """Rounded, so that columns that tie but for rounding error are taken in order."""
+    return float(np.float32(proposal.change)), proposal.column

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fewbits.arrays import Bytes, Floats, Ints
+from fewbits.arrays import Bytes, Floats, Ints, summed
 from fewbits.search.joint.budget import levels_of
 from fewbits.search.joint.sample import Maps, Sample, row_hashes
 
@@ -39,7 +39,7 @@ def patterns_of(sample: Sample, maps: Maps) -> Patterns:
     example = np.empty(len(distinct), np.intp)
     example[cells] = np.arange(sample.rows)
     places = sample.labels.astype(np.intp) * len(distinct) + cells
-    masses = np.bincount(places, sample.weights, sample.classes * len(distinct))
+    masses = summed(places, sample.weights, sample.classes * len(distinct))
     return Patterns(codes.take(example, axis=0), levels, masses.reshape(sample.classes, -1))
 
 

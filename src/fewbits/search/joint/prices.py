@@ -28,4 +28,4 @@ class Prices(NamedTuple):
         table[:, 0] *= luck
         table[:, 2] *= luck
         table[:, 4] = self.category * np.maximum(sample.freedom - 1, 0)
-        return table * unit
+        return np.asarray(table * unit)

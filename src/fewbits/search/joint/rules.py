@@ -63,7 +63,7 @@ class Rule:
         for tree in self.part(sensor).trees:
             tree.add(after, gained)
             tree.add(columns, lost)
-        return gained - lost
+        return np.asarray(gained - lost)
 
 
 class Recipe(NamedTuple):

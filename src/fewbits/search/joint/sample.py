@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fewbits.arrays import Array, Bytes, Flags, Floats, Ints
+from fewbits.arrays import Array, Bytes, Flags, Floats, Ints, summed
 from fewbits.search.joint.candidates import centres_of
 from fewbits.search.joint.scan import Columns
 
@@ -39,7 +39,7 @@ class Sample:
     @cached_property
     def totals(self) -> Floats:
         """The weight of each class."""
-        return np.bincount(self.labels, self.weights, self.classes).astype(np.float64)
+        return summed(self.labels, self.weights, self.classes)
 
     @cached_property
     def prior(self) -> Floats:
@@ -50,7 +50,7 @@ class Sample:
         """Where each column's ordered intervals lie, with every class counting equally."""
         balanced = self.weights / self.totals[self.labels]
         pairs = zip(self.ranks, self.sizes, strict=True)
-        return [centres_of(np.bincount(ranks, balanced, size)[:-1]) for ranks, size in pairs]
+        return [centres_of(summed(ranks, balanced, size)[:-1]) for ranks, size in pairs]
 
     @cached_property
     def columns(self) -> Columns:
@@ -122,10 +122,11 @@ def make_sample(
     The result is then the same for any order of the rows, and for weights as for repeats.
     """
     patterns = row_hashes(list(ranks), len(labels), seed) << np.uint64(8)
-    keys, first, merged = np.unique(patterns | labels, return_index=True, return_inverse=True)
-    rows, folds, counts = _deal(keys, np.bincount(merged, counts), seed)
+    labelled: Ints = patterns | labels
+    keys, first, merged = np.unique(labelled, return_index=True, return_inverse=True)
+    rows, folds, counts = _deal(keys, summed(merged, counts), seed)
     rows = first[rows]
-    totals = np.bincount(labels[rows], counts, len(class_weights)).astype(np.float64)
+    totals = summed(labels[rows], counts, len(class_weights))
     factors = evidence_weights(totals, class_weights)
     weights = counts * factors[labels[rows]]
     ranks = ranks.take(rows, axis=1)
@@ -160,4 +161,4 @@ def _deal(keys: Array, counts: Floats, seed: int) -> tuple[Ints, Bytes, Flags, F
     by_fold = np.eye(FOLDS)[folds] * counts[:, None]
     by_fold[spread] = dealt * (counts[spread] / copies)[:, None]
     rows, row_folds = np.nonzero(by_fold)
-    return rows, row_folds.astype(np.uint8), by_fold[rows, row_folds]
+    return rows, row_folds.astype(np.uint8), np.asarray(by_fold[rows, row_folds], np.float64)

@@ -26,7 +26,9 @@ from fewbits.threads import thread_map
 _HELD_OUT_ROWS = 8000  # enough to choose by; more folds than this takes are not run
 _FEWEST_ROWS = 30  # below this, held-out rows say nothing
 _KICKS = 8
-_BIT_COST = 1e-4  # of the score, so that a tie goes to the smaller design
+# A near tie goes to the smaller design. The cost is in average rows' scores, times the root of the
+# bits, as the luck in a held-out score is.
+_BIT_COST = 0.6
 
 
 class Option(NamedTuple):
@@ -83,7 +85,8 @@ class CrossValidation:
             score += np.sum(masses * (1 - 2 * chances + (chances**2).sum(axis=0)))
             score += wrong * counts_errors
             errors.append(wrong / masses.sum())
-        score *= 1 + _BIT_COST * np.mean([bits_spent(maps) for maps in designs])
+        rows = sum(test.totals.sum() for test in self.tests)
+        score *= 1 + _BIT_COST * np.sqrt(np.mean([bits_spent(maps) for maps in designs])) / rows
         return Option(family, generous, trial.recipe, float(score), np.array(errors))
 
 

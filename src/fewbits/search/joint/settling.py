@@ -1,6 +1,5 @@
 """Settle a design on the loss that was asked for, with a full table as its fusion rule."""
 
-
 import numpy as np
 
 from fewbits.search.joint.budget import Budget

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fewbits.arrays import Floats, Ints
+from fewbits.arrays import Flags, Floats, Ints
 from fewbits.search.jit import kernel
 from fewbits.search.joint.logistic import logistic_terms, prior_scores, probabilities
 from fewbits.search.joint.sample import Sample
@@ -58,7 +58,7 @@ def _opinion(sample: Sample) -> Floats:
 @kernel
 def _smooth(
     columns: Columns,
-    unordered: Ints,
+    unordered: Flags,
     batch: Ints,
     effects: Floats,
     scores: Floats,

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fewbits.arrays import Bytes, Floats
+from fewbits.arrays import Bytes, Floats, Ints
 from fewbits.search.jit import kernel, whole
 from fewbits.search.joint.criteria import Criterion
 from fewbits.search.joint.levels import CENTRE
@@ -88,7 +88,7 @@ class State(ABC):
 
 
 @kernel
-def _count_and_price(design: Design, sizes: Bytes, prices: Floats) -> float:
+def _count_and_price(design: Design, sizes: Ints, prices: Floats) -> float:
     """Fill in the design's numbers of levels, and add up its price."""
     total = 0.0
     for sensor in range(len(design.columns)):

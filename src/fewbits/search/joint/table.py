@@ -1,10 +1,11 @@
 """Judge a design by the unrestricted fusion rule: one score for each pattern of codes."""
 
+import math
 from typing import Self
 
 import numpy as np
 
-from fewbits.arrays import Bytes, Floats, Ints
+from fewbits.arrays import Bytes, Floats, Ints, summed
 from fewbits.search.jit import kernel
 from fewbits.search.joint.criteria import Criterion, total_cost
 from fewbits.search.joint.prices import Prices
@@ -50,7 +51,7 @@ class TableState(State):
         rest = self.apply(Proposal(0.0, column, sample.single_level(column)))
         shape = (sample.sizes[column], sample.classes, rest.cells)
         places = sample.ranks[column] * np.intp(rest.masses.size) + rest.context.places
-        histogram = np.bincount(places, sample.weights, np.prod(shape)).reshape(shape)
+        histogram = summed(places, sample.weights, math.prod(shape)).reshape(shape)
         return self.apply(Proposal(0.0, column, best_intervals(histogram, levels, self.criterion)))
 
 

@@ -1,0 +1,59 @@
+"""A picture of held-out error against bits, over the sensors that each budget buys."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from fewbits.report.canvas import short
+from fewbits.report.markup import GREY, colour
+
+_MOST_SENSORS = 16
+
+
+def plot_frontier(
+    budgets: Sequence[int],
+    errors: Sequence[float],
+    spreads: Sequence[float],
+    sensors: Sequence[Mapping[str, int]],
+    enough: int,
+) -> Figure:
+    names = list(dict.fromkeys(name for bought in sensors for name in bought))[:_MOST_SENSORS]
+    lower = 0.3 + 0.22 * len(names)
+    figure = Figure(figsize=(7, 3.2 + lower), layout="constrained")
+    curve, grid = figure.subplots(2, sharex=True, height_ratios=(3, lower))
+    places = np.arange(len(budgets))
+    curve.errorbar(places, errors, spreads, fmt="o-", color=colour(0), capsize=3)
+    chosen = budgets.index(enough)
+    curve.plot(chosen, errors[chosen], "o", ms=13, mfc="none", color=colour(1), label="enough")
+    curve.set_ylabel("held-out error ± standard error")
+    curve.yaxis.set_major_formatter(PercentFormatter(1.0))
+    curve.legend(frameon=False)
+    _draw_bits(grid, names, sensors)
+    grid.set_xticks(places, map(str, budgets))
+    grid.set_xlabel("budget in bits, and the bits of each sensor")
+    for axes in figure.axes:
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def _draw_bits(axes: Axes, names: list[str], sensors: Sequence[Mapping[str, int]]) -> None:
+    for place, bought in enumerate(sensors):
+        for row, name in enumerate(names):
+            if name in bought:
+                box = {"boxstyle": "round,pad=0.2", "fc": colour(0), "ec": "none"}
+                axes.text(
+                    place,
+                    row,
+                    str(bought[name]),
+                    c="white",
+                    ha="center",
+                    va="center",
+                    size=8,
+                    bbox=box,
+                )
+    axes.set_yticks(range(len(names)), map(short, names), parse_math=False, size=8, color=GREY)
+    axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
+    axes.grid(axis="y", alpha=0.25)
