@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewbits.arrays import Array, Floats, Ints
-from fewbits.search.jit import kernel
+from fewbits.search.intervals import intervals_of
 
 _FEW_CATEGORIES = 32
 _RARE_COUNT = 4
@@ -27,11 +27,10 @@ class NumericCandidates:
         return len(self.lows) + 1
 
     def rank(self, readings: Array) -> Ints:
-        edges = np.full(1 << len(self.lows).bit_length(), np.nan)
         with np.errstate(invalid="ignore"):
             middles = self.highs[:-1] / 2 + self.lows[1:] / 2
-        edges[: len(middles)] = np.where(middles > self.highs[:-1], middles, self.lows[1:])
-        return _rank(np.array(readings, dtype=np.float64), edges, len(self.lows))
+        edges = np.where(middles > self.highs[:-1], middles, self.lows[1:])
+        return intervals_of(readings, edges, len(self.lows))
 
 
 @dataclass(frozen=True)
@@ -113,20 +112,3 @@ def _leaning(masses: Floats, smoothing: float) -> Floats:
         return np.asarray(excess[:, 1])
     direction = np.linalg.eigh((excess * totals).T @ excess)[1][:, -1]
     return np.asarray(excess @ direction * np.sign(direction[np.abs(direction).argmax()]))
-
-
-@kernel
-def _rank(readings: Floats, edges: Floats, missing: int) -> Ints:
-    """Branch-free binary search, a step at a time over a block, so that rows overlap in the CPU."""
-    ranks = np.zeros(len(readings), np.uint16)
-    for start in range(0, len(readings), 256):
-        block, found = readings[start : start + 256], ranks[start : start + 256]
-        step = len(edges) // 2
-        while step:
-            for row in range(len(block)):
-                found[row] += step * (block[row] >= edges[np.uint64(found[row] + step - 1)])
-            step //= 2
-        for row in range(len(block)):
-            if np.isnan(block[row]):
-                found[row] = missing
-    return ranks
