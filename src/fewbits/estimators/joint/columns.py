@@ -9,7 +9,6 @@ import numpy as np
 from fewbits.arrays import Array, Bytes, Floats, Ints
 from fewbits.estimators.training import Training
 from fewbits.model import CategoricalQuantizer, NumericQuantizer, Value, cut_between
-from fewbits.search.intervals import intervals_of
 from fewbits.search.joint.budget import levels_of
 from fewbits.search.joint.candidates import CategoryCandidates, NumericCandidates
 
@@ -23,11 +22,7 @@ class NumericColumn:
     freedom = 0.0
 
     def ranks(self, rows: Training) -> Ints:
-        below, above = self.candidates.highs[:-1], self.candidates.lows[1:]
-        with np.errstate(invalid="ignore"):
-            middles = below / 2 + above / 2
-        cuts = np.where(middles > below, middles, above)
-        return intervals_of(rows.numbers(self.name), cuts, self.candidates.size - 1)
+        return self.candidates.rank(rows.numbers(self.name))
 
     def quantizer(self, level_of: Bytes, masses: Floats) -> NumericQuantizer:
         """`masses` is the weight of each rank; it settles where never-seen missing values go."""
