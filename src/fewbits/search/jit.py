@@ -17,6 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Numba compiles a kernel again for each constant that it is called with, unless it is cast.
 whole = cast(Callable[[Any], int], np.int64)
+ZERO, ONE = whole(0), whole(1)
 
 
 def kernel(function: Function) -> Function:
@@ -29,16 +30,21 @@ def vector_kernel(function: Function) -> Function:
     return _compiled(function, fastmath={"reassoc", "nsz"})
 
 
-def vector_leaf(function: Function) -> Function:
-    """A vector kernel that makes no array, and so need not count references to its arguments.
+def leaf(function: Function) -> Function:
+    """An inlined helper that makes no array, and so need not count references to its arguments.
 
     The counting is atomic, and takes longer than the arithmetic of a small cell.
     """
+    return _compiled(function, _nrt=False, forceinline=True)
+
+
+def vector_leaf(function: Function) -> Function:
+    """A vector kernel that, like a leaf, makes no array and counts no references."""
     return _compiled(function, fastmath={"reassoc", "nsz"}, _nrt=False)
 
 
 def inlined(function: Function) -> Function:
-    """A small leaf, which must be inlined for its caller's loop to use SIMD."""
+    """A small vector leaf, which must be inlined for its caller's loop to use SIMD."""
     return _compiled(function, fastmath={"reassoc", "nsz"}, _nrt=False, forceinline=True)
 
 

@@ -4,8 +4,7 @@ import numpy as np
 
 from fewbits.arrays import Floats, Ints
 from fewbits.search.binning.limits import large_enough, size_between
-from fewbits.search.jit import kernel
-from fewbits.search.leaf import ONE, ZERO, leaf
+from fewbits.search.jit import ONE, ZERO, kernel, leaf
 
 _STRIDE = 32
 _LEAVES = 20
