@@ -5,7 +5,7 @@ from typing import Annotated, TypeVar
 
 import typer
 
-from fewbits.cli.options import Seed
+from fewbits.cli.options import Plot, Seed
 from fewbits.cli.terminal import say
 
 Item = TypeVar("Item")
@@ -47,10 +47,7 @@ def command(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Save the model.")
     ] = None,
-    plot: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Also draw it, to a .png, .svg or .pdf file."),
-    ] = None,
+    plot: Plot = None,
 ) -> None:
     """Design sensors and their fusion from known distributions.
 
@@ -75,11 +72,10 @@ def command(
         random_state=seed,
     )
     if plot is not None:
-        from fewbits.atomic import replacing
+        from fewbits.report.canvas import save_figure
         from fewbits.report.designs import plot_design
 
-        with replacing(plot) as scratch:
-            plot_design(result).savefig(scratch, format=plot.suffix[1:] or "png")
+        save_figure(plot_design(result), plot)
     if output is not None:
         result.model.save(output)
     say(result)

@@ -1,10 +1,10 @@
 """`fewbits loss`: diagnose a loss, or compare two."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from fewbits.cli.options import Plot
 from fewbits.cli.terminal import say
 
 
@@ -20,10 +20,7 @@ def command(
     versus: Annotated[
         str | None, typer.Option(metavar="LOSS", help="Compare it with this loss instead.")
     ] = None,
-    plot: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Also draw it, to a .png, .svg or .pdf file."),
-    ] = None,
+    plot: Plot = None,
 ) -> None:
     """Diagnose a loss, or compare two."""
     from fewbits.theory import as_loss, compare, diagnose
@@ -31,9 +28,8 @@ def command(
     losses = [as_loss(text) for text in (loss, versus) if text is not None]
     summary = diagnose(*losses) if versus is None else compare(*losses)
     if plot is not None:
-        from fewbits.atomic import replacing
+        from fewbits.report.canvas import save_figure
         from fewbits.report.losses import plot_losses
 
-        with replacing(plot) as scratch:
-            plot_losses(*losses).savefig(scratch, format=plot.suffix[1:] or "png")
+        save_figure(plot_losses(*losses), plot)
     say(summary)
