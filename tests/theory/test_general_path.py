@@ -8,7 +8,7 @@ from scipy.optimize import minimize_scalar
 from scipy.spatial import ConvexHull
 from scipy.special import expit, ndtr
 
-from fewbits.theory import LOSS_NAMES, Loss, diagnose, equivalence, equivalent
+from fewbits.theory import LOSS_NAMES, Divergence, Loss, diagnose, equivalence, equivalent
 
 ETAS = np.array([0, 0.01, 0.07, 0.2, 0.37, 0.499, 0.5, 0.55, 0.68, 0.83, 0.96, 0.999, 1])
 
@@ -226,3 +226,28 @@ def test_a_function_may_work_in_place():
     margins = np.array([0.0, 2.0])
     assert Loss(hinge)(margins).tolist() == [1, 0]
     assert margins.tolist() == [0, 2]
+
+
+@pytest.mark.parametrize("name", LOSS_NAMES)
+@pytest.mark.parametrize("margin_type", [np.float32, np.float64])
+def test_single_precision_changes_no_verdict(name, margin_type):
+    def verdicts(loss):
+        found = diagnose(loss)
+        answers = found.convex, found.a1, found.a2, found.a3, found.jointly_consistent
+        return [bool(answer) for answer in answers], found.equivalent_to
+
+    exact = Loss.named(name)
+    single = Loss(lambda m: (0.7 * exact(m.astype(margin_type)) + 0.1).astype(np.float32))
+    assert verdicts(single) == verdicts(exact)
+
+
+def test_single_precision_hides_no_real_bulge():
+    loss = Loss(lambda m: (np.maximum(0, 1 - m) + 1e-3 * np.exp(-(m**2))).astype(np.float32))
+    assert not loss.is_convex
+    assert not Loss(lambda m: 1e6 + (m <= 0)).is_convex
+
+
+def test_a_divergence_in_single_precision_is_convex_and_symmetric():
+    divergence = Divergence(lambda u: (0.3 * np.abs(u - 1)).astype(np.float32))
+    assert divergence.is_symmetric
+    assert equivalent(divergence, "hinge")

@@ -57,7 +57,7 @@ def zero_one_class(generator: Generator) -> Verdict:
         return Verdict(False, "H is constant, so every quantizer has the same risk", 0.0)
     tent = curve[0] + 2 * eta * (curve[-1] - curve[0])
     worst = np.argmax(curve - tent)
-    if curve[worst] - tent[worst] <= slack(curve):
+    if curve[worst] - tent[worst] <= slack(curve, generator.grain):
         return Verdict(True)
     reason = (
         f"H({eta[worst]:.3g}) is {curve[worst]:.4g}, "
@@ -81,10 +81,10 @@ def overshoot(margins: Margins) -> Verdict:
     if start == table.nodes[0]:
         return Verdict(True)
     steps = np.abs(table.nodes - start)
-    # α₀ is known to about eight digits, which must not count against a symmetric bowl.
-    blur = 1e-6 * (abs(start) + steps)
+    # α₀ is known to about half of φ's digits, which must not count against a symmetric bowl.
+    blur = (1e-6 + np.sqrt(table.grain)) * (abs(start) + steps)
     short = np.maximum(margins(start - steps - blur), margins(start - steps + blur))
-    excess = margins(start + steps) - short - 1e-9 * (table.height + np.abs(short))
+    excess = margins(start + steps) - short - (1e-9 + table.grain) * (table.height + np.abs(short))
     failures = steps[(excess > 0) & (start + steps <= table.nodes[-1])]
     if not failures.size:
         return Verdict(True)

@@ -33,10 +33,10 @@ def bayes_curve(generator: Generator, eta: Array = POSTERIORS) -> Array:
     return -generator.cells(eta, 1 - eta)
 
 
-def slack(curve: Array) -> float:
+def slack(curve: Array, grain: float = 0.0) -> float:
     """Return the difference below which two values of a Bayes curve count as equal."""
     finite = curve[np.isfinite(curve)]
-    return float(TOLERANCE * np.ptp(finite) + 1e-13 * np.abs(finite).max())
+    return float(TOLERANCE * np.ptp(finite) + (1e-13 + grain) * np.abs(finite).max())
 
 
 @np.errstate(invalid="ignore")
@@ -47,7 +47,7 @@ def symmetry(generator: Generator, *, up_to_affine: bool = False) -> Verdict:
     if up_to_affine:
         quarter = np.searchsorted(POSTERIORS, 0.25)
         skew = skew - (2 * POSTERIORS - 1) * skew[quarter] / (2 * POSTERIORS[quarter] - 1)
-    excess = np.nan_to_num(np.abs(skew), nan=np.inf) - slack(curve)
+    excess = np.nan_to_num(np.abs(skew), nan=np.inf) - slack(curve, generator.grain)
     if excess.max() <= 0:
         return Verdict(True)
     eta = POSTERIORS[np.argmax(np.minimum(excess, 1e300) * (POSTERIORS * (1 - POSTERIORS)) ** 2)]

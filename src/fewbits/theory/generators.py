@@ -11,6 +11,7 @@ from fewbits.theory.margins import Margins
 from fewbits.theory.sampling import (
     ROUNDING,
     Table,
+    grain_of,
     limit,
     octaves,
     rounding_error,
@@ -28,6 +29,8 @@ _FAR = np.ldexp(1.0, np.arange(8, 201, 8))
 
 class Generator(ABC):
     """A convex f on [0, ∞). Methods take flat arrays that are already checked."""
+
+    grain = 0.0  # the relative error of f, where that is more than a double's
 
     @abstractmethod
     def cells(self, mu: Array, pi: Array) -> Array:
@@ -89,7 +92,8 @@ class FunctionGenerator(Generator):
         if not np.isfinite(function(np.ones(1))[0]):
             raise ValueError("f must be finite at u = 1")
         height = typical_height(function(octaves(-2, 2, 4)))
-        convex = convexity(Table(_CORE, values, height), "f")
+        self.grain = grain_of(function, _CORE)
+        convex = convexity(Table(_CORE, values, height, self.grain), "f")
         if not convex:
             raise ValueError(f"f must be convex, but {convex.reason}")
         self._at_zero = _far_limit(function(1 / _FAR), height)
@@ -118,6 +122,7 @@ class LossGenerator(Generator):
 
     def __init__(self, margins: Margins) -> None:
         self._margins = margins
+        self.grain = margins.table.grain
 
     def cells(self, mu: Array, pi: Array) -> Array:
         values = np.zeros_like(mu)

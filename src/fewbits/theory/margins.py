@@ -10,6 +10,7 @@ from fewbits.theory.envelope import Envelope
 from fewbits.theory.sampling import (
     ROUNDING,
     Table,
+    grain_of,
     limit,
     octaves,
     rounding_error,
@@ -49,7 +50,7 @@ class Margins:
         nodes = np.concatenate([-behind.nodes[:0:-1], ahead.nodes])
         values = np.concatenate([behind.values[:0:-1], ahead.values])
         sound = (nodes >= -self._sound_to(-1, behind)) & (nodes <= self._sound_to(1, ahead))
-        self.table = Table(nodes[sound], values[sound], self.height)
+        self.table = Table(nodes[sound], values[sound], self.height, grain_of(phi, _GRID - 1))
         self._refuse_unbounded()
         self._refuse_pole()
         nodes = np.unique(np.r_[ahead.nodes, behind.nodes, self.right.start, self.left.start])

@@ -55,7 +55,9 @@ def equivalent(first: DivergenceLike, second: DivergenceLike) -> bool:
 
 def equivalence(first: DivergenceLike, second: DivergenceLike) -> Equivalence:
     """Test universal equivalence, and find the constants that tie the first f to the second."""
-    one, two = (bayes_curve(as_divergence(x).generator) for x in (first, second))
+    generators = [as_divergence(x).generator for x in (first, second)]
+    one, two = map(bayes_curve, generators)
+    grain = max(generator.grain for generator in generators)
     finite = np.isfinite(one)
     if is_affine(one) != is_affine(two) or np.any(finite != np.isfinite(two)):
         return Equivalence(False)
@@ -69,9 +71,10 @@ def equivalence(first: DivergenceLike, second: DivergenceLike) -> Equivalence:
     lines = np.linalg.lstsq(affine, curves)[0]
     bend_one, bend_two = (curves - affine @ lines).T
     c = 1.0 if flat else float(bend_one @ bend_two / (bend_two @ bend_two))
-    noise = 1e-13 * np.abs(curves @ np.diag([1, c])).max()
+    size = np.abs(curves @ np.diag([1, c])).max()
+    noise = 1e-13 * size
     misfit = np.abs(bend_one - c * bend_two).max()
-    if not flat and (c <= 0 or misfit > TOLERANCE * np.ptp(bend_one) + noise):
+    if not flat and (c <= 0 or misfit > TOLERANCE * np.ptp(bend_one) + noise + grain * size):
         return Equivalence(False)
     a, b = (0.0 if abs(x) < 1e3 * noise else float(x) for x in lines @ np.array([1, -c]))
     return Equivalence(True, c, a, b)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from fewbits.theory.arrays import Array, Function
 
 ROUNDING = 8 * float(np.finfo(np.float64).eps)
+_SINGLE_ROUNDING = 64 * float(np.finfo(np.float32).eps)  # exp magnifies its argument's rounding
 _CHORD_TOLERANCE = 1e-6
 _KINK_TOLERANCE = 1e-11
 _SLOWEST_DECAY = 0.95  # Steps that shrink more slowly than this are taken to sum to infinity.
@@ -26,6 +27,15 @@ def typical_height(*deviations: Array) -> float:
     return min((float(np.median(size)) for size in sizes if size.size), default=1.0)
 
 
+def grain_of(function: Function, grid: Array) -> float:
+    """Return the relative error to forgive a function that gives single precision; else 0."""
+    values = function(grid * np.pi)  # off the round numbers, where short values are no sign
+    values = np.unique(values[np.abs(values) <= np.finfo(np.float32).max])
+    # The few values of a step function may be exact, however short they are.
+    single = values.size > 32 and np.array_equal(values, values.astype(np.float32))
+    return _SINGLE_ROUNDING if single else 0.0
+
+
 @dataclass(frozen=True)
 class Table:
     """A function's values at sorted nodes, with the height that its tolerances are shares of."""
@@ -33,6 +43,7 @@ class Table:
     nodes: Array
     values: Array
     height: float
+    grain: float = 0.0
 
     @property
     def noise(self) -> Array:

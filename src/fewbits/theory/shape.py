@@ -40,7 +40,8 @@ def _convexity_within(table: Table, symbol: str, reach: float) -> Verdict:
         np.interp(nodes, nodes[hull], values[hull]),
         np.interp(-nodes, -nodes[hull[::-1]], values[hull[::-1]]),
     )
-    allowed = _BULGE_TOLERANCE * (table.height + np.abs(floor)) + table.noise[span]
+    tolerance = _BULGE_TOLERANCE + table.grain
+    allowed = tolerance * (table.height + np.abs(floor)) + table.noise[span]
     bulge = np.where(np.isinf(values), 1e300, values - floor - allowed)
     if bulge.max() <= 0:
         return Verdict(True)
@@ -57,7 +58,8 @@ def continuity(table: Table) -> Verdict:
     nodes, values = table.nodes, table.values
     touching = np.diff(nodes) <= 1e-15 * np.maximum(np.abs(nodes[1:]), 1e-6)
     size = table.height + np.minimum(np.abs(values[1:]), np.abs(values[:-1]))
-    jumps = np.flatnonzero(touching & (np.abs(np.diff(values)) > _JUMP_TOLERANCE * size))
+    allowed = (_JUMP_TOLERANCE + table.grain) * size
+    jumps = np.flatnonzero(touching & (np.abs(np.diff(values)) > allowed))
     if not jumps.size:
         return Verdict(True)
     first = jumps[np.argmin(np.abs(nodes[jumps]))]
