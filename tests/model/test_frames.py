@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 from random_models import model_of
 
-from fewbits.model import CategoricalQuantizer, NumericQuantizer
+from fewbits.model import CategoricalQuantizer, Frame, NumericQuantizer
 
 MODEL = model_of(
     NumericQuantizer("size", 3, (1.5,), (0, 1), missing=2),
@@ -75,3 +75,28 @@ def test_polars_names_are_never_patterns(name):
     model = model_of(CategoricalQuantizer(name, 4, ("a", "b"), (0, 1), missing=2, unseen=3))
     frame = pl.DataFrame({name: COLUMNS["kind"], "a": ["b"] * 4})
     assert model.transform(frame)[:, 0].tolist() == [1, 2, 3, 0]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        np.array([["b"], [None], ["a"]], dtype=np.dtypes.StringDType(na_object=None)),
+        pd.DataFrame({"x0": ["b", pd.NaT, "a"]}, dtype=object),
+    ],
+)
+def test_rarer_spellings_of_text_and_of_missing_are_read(data):
+    model = model_of(CategoricalQuantizer("x0", 4, ("a", "b"), (0, 1), missing=2, unseen=3))
+    assert model.transform(data)[:, 0].tolist() == [1, 2, 0]
+
+
+def test_integers_of_128_bits_are_numbers():
+    data = pl.DataFrame(COLUMNS).cast({"size": pl.Int128, "grade": pl.Int128})
+    assert MODEL.transform(data).tolist() == CODES
+
+
+@pytest.mark.skipif(np.dtype(np.longdouble).itemsize == 8, reason="a long double is a double here")
+def test_long_doubles_are_never_merged_silently():
+    one = np.longdouble(1)
+    assert Frame(np.array([[one], [2 * one]])).column("x0").tolist() == [1, 2]
+    with pytest.raises(ValueError, match="'x0' holds long doubles"):
+        Frame(np.array([[one], [np.nextafter(one, 2 * one)]])).column("x0")

@@ -85,6 +85,8 @@ class Frame:
             largest = max(int(column.max()), -int(column.min()))
             if largest > 2**53:
                 _refuse_merging(name, np.unique(column))
+        if column.dtype.itemsize > 8:
+            _refuse_merging(name, np.unique(column), "long doubles")
         return _floats(column)
 
     def numbers(self, name: str) -> Array:
@@ -144,6 +146,8 @@ def _as_matrix(data: Any) -> Array:
         missing: Any = np.nan if data.dtype.kind in "biuf" else None
         data = np.where(data.mask, missing, data.data)
     matrix = np.asarray(data)
+    if matrix.dtype.kind == "T":  # NumPy's strings of any length
+        matrix = matrix.astype(object)
     if matrix.dtype.kind in "US" and not isinstance(data, np.ndarray):
         matrix = np.asarray(data, dtype=object)  # keeps the numbers beside the text as numbers
     if matrix.dtype.kind == "c":
@@ -181,6 +185,8 @@ def _read_narwhals(name: str, series: Any) -> Array | Categories:
         return _categories_of_text(series)
     if dtype.is_temporal() or dtype.is_nested():
         raise _unusable(name, dtype)
+    if dtype in (nw.Int128, nw.UInt128):  # which NumPy lacks
+        return np.array(series.to_list(), dtype=object)
     has_nulls = series.null_count() > 0
     if dtype.is_integer() and has_nulls and _beyond_doubles(series):
         return np.array(series.to_list(), dtype=object)
@@ -240,7 +246,8 @@ def _plain(name: str, value: Any) -> Value | None:
         if value.is_finite() and Decimal(repr(float(value))) != value:
             raise ValueError(f"column {name!r}: {value} has more digits than a float can hold")
         value = float(value)
-    if value is None or value is getattr(sys.modules.get("pandas"), "NA", None):
+    pandas = sys.modules.get("pandas")
+    if value is None or (pandas is not None and (value is pandas.NA or value is pandas.NaT)):
         return None
     if isinstance(value, float) and math.isnan(value):
         return None
@@ -260,10 +267,10 @@ def _floats(column: Array) -> Array:
     return column if column.dtype in (np.float32, np.float64) else column.astype(np.float64)
 
 
-def _refuse_merging(name: str, distinct: Array) -> None:
+def _refuse_merging(name: str, distinct: Array, what: str = "integers beyond 2**53") -> None:
     if len(np.unique(distinct.astype(np.float64))) < len(distinct):
         raise ValueError(
-            f"column {name!r} holds integers beyond 2**53 that floats cannot tell apart: "
+            f"column {name!r} holds {what} that floats cannot tell apart: "
             "subtract an offset from it, or make it text"
         )
 
