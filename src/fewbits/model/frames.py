@@ -152,6 +152,8 @@ def _as_matrix(data: Any) -> Array:
         matrix = np.asarray(data, dtype=object)  # keeps the numbers beside the text as numbers
     if matrix.dtype.kind == "c":
         raise ValueError("Complex data not supported")
+    if matrix.ndim == 0 and matrix.dtype == object:
+        raise TypeError(f"X must be a data frame, an array or rows, not {type(data).__name__}")
     if matrix.ndim != 2:
         raise ValueError(
             f"X must have rows and columns, but its shape is {matrix.shape}. Reshape your data "
