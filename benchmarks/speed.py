@@ -55,9 +55,7 @@ def large():
         peer = seconds(partial(booster().fit, X, y), 2)
         for options in ({"bits": 16}, {"bits": 8}, {"levels": 4}):
             own = seconds(partial(JointClassifier(**options).fit, X, y), 2)
-            print(
-                f"{generate.__name__} {options}: {own:.2f} s, LightGBM {peer:.2f} s, {peer / own:.1f}x"
-            )
+            print(f"{generate.__name__} {options}: {own:.2f} s, LightGBM {peer:.2f} s")
         tracemalloc.start()
         JointClassifier(16).fit(X, y)
         peak = tracemalloc.get_traced_memory()[1]

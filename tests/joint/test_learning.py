@@ -162,3 +162,21 @@ def test_data_simulated_with_the_fit_s_own_seed_is_sampled_fairly(draw):
     y = draw(rng, 200_000).astype(int)
     X = rng.normal(2.0 * y - 1)[:, None]
     assert JointClassifier(1, random_state=0).fit(X, y).score(X, y) > norm.cdf(1) - 0.005
+
+
+@pytest.mark.parametrize(("rows", "most"), [(3000, 50), (3000, 100_000), (60_000, 50)])
+def test_whole_number_weights_are_not_mistaken_for_more_evidence(rows, most):
+    X, y, _ = linear_problem(rows + 20_000)
+    weights = np.random.default_rng(1).integers(1, most, rows)
+    weights[0] = 1
+    weighted = JointClassifier(8).fit(X[:rows], y[:rows], weights)
+    quantizers = [sensor.quantizer for sensor in weighted.model_.sensors]
+    assert sum(len(q.cuts) + 1 - q.levels for q in quantizers) <= 1
+    assert weighted.score(X[rows:], y[rows:]) > 0.78
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_finishing_on_hinge_wastes_no_level_on_a_handful_of_rows(seed):
+    X, y, _ = linear_problem(20_000, seed)
+    codes = JointClassifier(8).fit_transform(X, y)
+    assert min(np.bincount(column).min() for column in codes.T) > 300

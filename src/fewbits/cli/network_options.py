@@ -32,7 +32,7 @@ def nodes_of(given: list[str] | None, columns: Sequence[str]) -> dict[str, list[
 
 def rates_of(flag: str, given: list[str] | None) -> float | dict[str, float]:
     """One rate for every sensor, or a rate for each that is named."""
-    rates = {}
+    rates: dict[str, float] = {}
     for text in given or ["0"]:
         sensor, _, rate = text.rpartition("=")
         if sensor in rates or (rates and "" in (sensor, *rates)):

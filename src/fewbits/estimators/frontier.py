@@ -148,7 +148,7 @@ def _fitted_points(
     judged = weights.copy()
     judged[kept] *= rows.class_weights[rows.labels]
     folds[kept] = stream("frontier", classifier._seed()).permutation(len(rows.labels)) % FOLDS
-    links = {"flip": classifier.flip, "dropout": classifier.dropout}
+    links: dict[str, Any] = {"flip": classifier.flip, "dropout": classifier.dropout}
     for total in budgets:
         classifier.set_params(bits=total)
         errors = np.empty(FOLDS)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewbits.arrays import Bytes, Floats
+from fewbits.arrays import Bytes, Floats, Ints
 from fewbits.estimators.joint.ranking import Ranked
 from fewbits.estimators.sampling import sampling_rates, thinned
 from fewbits.estimators.training import Training
@@ -95,7 +95,9 @@ def mean_risk(ranked: Ranked, model: Model, objective: Objective) -> float:
         losses = np.take_along_axis(objective.losses(scores), part.labels[None], axis=0)[0]
         return float(np.sum(losses * _weights(part, factors, slice(None))))
 
-    return float(ranked.source.summarise(risk, sum) / np.sum(factors * ranked.source.class_totals))
+    return float(
+        ranked.source.summarise(risk, math.fsum) / np.sum(factors * ranked.source.class_totals)
+    )
 
 
 def _weights(part: Training, factors: Floats, rows: slice) -> Floats:
@@ -116,7 +118,7 @@ def _codes(part: Training, quantizers: Sequence[Quantizer]) -> Bytes:
 
 
 def _occupied(
-    levels: tuple[int, ...], places: np.ndarray, weights: Floats, classes: int
+    levels: tuple[int, ...], places: Ints, weights: Floats, classes: int
 ) -> tuple[Bytes, Floats]:
     masses = np.bincount(places, weights, 2 * classes * math.prod(levels)).reshape(2 * classes, -1)
     occupied = np.flatnonzero(masses.any(axis=0))

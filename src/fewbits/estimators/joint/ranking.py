@@ -95,8 +95,8 @@ def rank(
         np.array([column.freedom * share for column in columns]),
         seed,
     )
-    factors = unit * evidence_weights(source.class_totals * unit, rows.class_weights)
-    return Ranked(source, rows, columns, sample, factors)
+    factors = evidence_weights(source.class_totals * unit, rows.class_weights)
+    return Ranked(source, rows, columns, sample, factors * unit * sample.discount)
 
 
 def resampled(

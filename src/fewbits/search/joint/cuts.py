@@ -112,7 +112,7 @@ class CutMoves:
         return change
 
     def _own_losses(self, log_odds: Floats, labels: Ints) -> Floats:
-        return np.take_along_axis(self._losses(log_odds), labels[None], axis=0)[0]
+        return np.take_along_axis(self._losses(log_odds), labels[None], axis=0).ravel()
 
     def _losses(self, log_odds: Floats) -> Floats:
         chances, objective = probabilities(log_odds), self.objective

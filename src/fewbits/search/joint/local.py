@@ -16,6 +16,7 @@ from fewbits.search.joint.state import Proposal, State
 POLISH_RESOLUTION = 160
 
 _MEMORY = 0.7  # how much of a column's promise outlasts a poor proposal
+_SECOND_LOOK = 10  # shortlists that are tried before giving up
 _PLENTY = 16  # with more bits than this still to spend, several are added at a time
 
 AnyState = TypeVar("AnyState", bound=State)
@@ -55,7 +56,7 @@ class LocalSearch:
             count = min(1 + state.spent // 6, left) if left > _PLENTY else 1
             best = self._best_bits(state, banned, self.shortlist + 2 * count - 2)
             if not best and not banned and len(self.promise) > self.shortlist:
-                best = self._best_bits(state, banned, len(self.promise))
+                best = self._best_bits(state, banned, _SECOND_LOOK * self.shortlist)
             grown = state.apply(*best[:count]) if best else state
             if count > 1 and best and not grown.beats(state):
                 grown = state.apply(best[0])

@@ -11,10 +11,6 @@ from fewbits.arrays import Floats
 from fewbits.search.jit import inlined, vector_kernel
 
 
-def channels_for(classes: int) -> int:
-    return 1 if classes == 2 else classes
-
-
 def prior_scores(prior: Floats) -> Floats:
     logs = np.log(np.maximum(prior, 1e-12))
     return np.asarray(logs[1:] - logs[0] if len(prior) == 2 else logs)
@@ -27,11 +23,6 @@ def probabilities(scores: Floats) -> Floats:
         return np.concatenate([1 / (1 + odds), odds / (1 + odds)])
     odds = np.exp(np.maximum(scores - scores.max(axis=0), -40))
     return np.asarray(odds / odds.sum(axis=0))
-
-
-def log_loss(chances: Floats, masses: Floats) -> float:
-    """The summed loss of rows that hold `masses[class, row]`."""
-    return -float(np.einsum("kr,kr->", masses, np.log(chances)))
 
 
 @inlined
@@ -90,9 +81,3 @@ def logistic_terms(scores: Floats, masses: Floats) -> tuple[float, Floats]:
             # Stepping every class at once can overshoot twofold; doubled curvature prevents it.
             statistics[k, row, 1] = 2 * held[row] * chance * (1 - chance)
     return loss, statistics
-
-
-def newton_statistics(chances: Floats, masses: Floats) -> Floats:
-    """The statistics of `logistic_terms`, from probabilities."""
-    logs = np.log(chances)
-    return logistic_terms(logs[1:] - logs[0] if len(logs) == 2 else logs, masses)[1]

@@ -32,7 +32,9 @@ FUSIONS = {
 }
 
 _FULL_TABLE = Recipe(ridge=1.0, shrinkage=1.0)
-_ROWS_A_CELL = 60  # a table with this many can judge its own cuts
+# A small, well-filled table can judge its own cuts. A larger one would gain by making thin cells.
+_MOST_SETTLED_CELLS = 32
+_ROWS_A_CELL = 60
 _MOST_REFITTED_PATTERNS = 10_000
 
 
@@ -57,7 +59,7 @@ class Plan:
             return dict(sorted(maps.items())), _FULL_TABLE
         maps, recipe = choose(sample, brief, FUSIONS[self.fusion], advance)
         cells = math.prod(map(levels_of, maps.values()))
-        filled = cells * _ROWS_A_CELL <= sample.totals.sum() and cells <= 2**DENSE_BITS
+        filled = cells * _ROWS_A_CELL <= sample.totals.sum() and cells <= _MOST_SETTLED_CELLS
         if len(maps) <= 1 or (filled and self.fusion == "auto"):
             maps = settled_table(sample, maps, self.budget, self.objective)
         else:

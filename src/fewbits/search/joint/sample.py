@@ -15,6 +15,8 @@ FOLDS = 3
 
 Maps: TypeAlias = dict[int, Bytes]  # for each sensor in use, the level of each candidate interval
 
+_HARMLESS_REPEATS = 1.5
+_UNLIKELY = 0.05
 _FREQUENT_SHARE = 1 / 200
 
 
@@ -31,6 +33,7 @@ class Sample:
     freedom: Floats  # for each column, the class rates that were spent on putting it in order
     seed: int
     factors: Floats  # the weight of one row of each class
+    discount: float  # by which the counts that were given were multiplied
 
     @property
     def rows(self) -> int:
@@ -124,7 +127,9 @@ def make_sample(
     patterns = row_hashes(list(ranks), len(labels), seed) << np.uint64(8)
     labelled: Ints = patterns | labels
     keys, first, merged = np.unique(labelled, return_index=True, return_inverse=True)
-    rows, folds, counts = _deal(keys, summed(merged, counts), seed)
+    counts = summed(merged, counts)
+    discount = _discount(ranks, first, counts)
+    rows, folds, counts = _deal(keys, counts * discount, seed)
     rows = first[rows]
     totals = summed(labels[rows], counts, len(class_weights))
     factors = evidence_weights(totals, class_weights)
@@ -140,10 +145,30 @@ def make_sample(
         freedom,
         seed,
         factors,
+        discount,
     )
 
 
-def _deal(keys: Array, counts: Floats, seed: int) -> tuple[Ints, Bytes, Flags, Floats]:
+def _discount(ranks: Ints, distinct: Ints, counts: Floats) -> float:
+    """How much evidence a count holds, where rows repeat far more than chance can explain.
+
+    Such rows were oversampled, or carry survey weights or amounts that happen to be whole numbers.
+    Taken at face value, their luck would look significant.
+    """
+    if counts.max() <= _HARMLESS_REPEATS:
+        return 1.0
+    expected = np.full(len(distinct), float(len(distinct)))  # copies, if columns were independent
+    for column in ranks:
+        own = column.take(distinct)
+        expected *= np.bincount(own).take(own) / len(own)
+    unexplained = counts[expected < _UNLIKELY]
+    if unexplained.sum() < counts.sum() / 2:
+        return 1.0
+    unexplained = np.minimum(unexplained, np.quantile(unexplained, 0.99))
+    return min(_HARMLESS_REPEATS * float(unexplained.sum() / np.sum(unexplained**2)), 1.0)
+
+
+def _deal(keys: Array, counts: Floats, seed: int) -> tuple[Ints, Bytes, Floats]:
     """Which merged row, which fold and what count each row of the sample has.
 
     Copies of a row stay together, or an oversampled row would be tested on itself. But coarse

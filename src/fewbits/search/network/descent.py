@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewbits.arrays import Bytes, Floats, Ints
+from fewbits.arrays import Bytes, Floats, Ints, summed
 from fewbits.search.joint.logistic import probabilities
 from fewbits.search.joint.patterns import codes_of
 from fewbits.search.joint.plan import FUSIONS, Plan
@@ -142,7 +142,7 @@ class Descent:
 
 def _best_response(ranks: Ints, size: int, costs: Floats) -> _Response:
     """The cheapest map. A cut that opens a level costs far less than one that forms a union."""
-    by_interval = np.column_stack([np.bincount(ranks, column, size) for column in costs.T])
+    by_interval = np.column_stack([summed(ranks, column, size) for column in costs.T])
     found = []
     for price in np.geomspace(_LEVEL_PRICE, _UNION_PRICE, 4):
         symbol_of = np.zeros(size, np.uint8)

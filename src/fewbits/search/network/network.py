@@ -113,7 +113,8 @@ class Centre:
         """Each row's expected loss if the i-th sensor sent each symbol: shape (rows, symbols)."""
         matrices = self.network.matrices
         if self.network.is_small:
-            return np.moveaxis(self._expected, i + 1, -1)[labels, *np.delete(sent, i, axis=1).T]
+            others = np.delete(sent, i, axis=1).T
+            return np.asarray(np.moveaxis(self._expected, i + 1, -1)[labels, *others])
         # The sensor's own link is exact; the other links are drawn once a row.
         rng = np.random.default_rng(self.network.sample.seed)
         arrived, part = simulated(sent, matrices, rng).astype(np.uint8), self.rule.part(i)

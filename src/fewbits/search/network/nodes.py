@@ -170,7 +170,8 @@ class _Grid:
         def named(chances: Floats) -> Floats:
             ranking = chances.argsort(axis=-1)
             first, second = ranking[..., -1], ranking[..., -2]
-            return first + np.where(chances.max(axis=-1) > _SURE, first, second) / chances.shape[-1]
+            rival = np.where(chances.max(axis=-1) > _SURE, first, second)
+            return np.asarray(first + rival / chances.shape[-1])
 
         return self._local(named(self.chances), named(self.chances.mean(axis=0)))
 

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 
 from fewbits.arrays import Bytes, Floats
 from fewbits.search.joint.boosting import boost
-from fewbits.search.joint.logistic import log_loss, newton_statistics, probabilities
+from fewbits.search.joint.logistic import logistic_terms
 from fewbits.search.joint.patterns import Patterns
 from fewbits.search.joint.rules import Rule, Split
 
@@ -54,9 +54,7 @@ def fold_scores(splits: Sequence[Split], penalty: Floats, growth: Growth, seed: 
 
     def held_out_loss(rules: list[Rule]) -> float:
         pairs = zip(rules, splits, strict=True)
-        return sum(
-            log_loss(probabilities(rule(test.codes)), test.masses) for rule, (_, test) in pairs
-        )
+        return sum(logistic_terms(rule(test.codes), test.masses)[0] for rule, (_, test) in pairs)
 
     rules = [_curves(train, penalty) for train, _ in splits]
     runs = [
@@ -87,8 +85,7 @@ def _curves(patterns: Patterns, penalty: Floats) -> Rule:
     design = sparse.csr_array((np.ones(places.size), *layout), (rows, len(penalty)))
     by_level, weights = design.T.tocsr(), np.zeros(len(penalty))
     for _ in range(_NEWTON_STEPS):
-        chances = probabilities((design @ weights)[None])
-        pull, curvature = newton_statistics(chances, patterns.masses)[0].T
+        pull, curvature = logistic_terms((design @ weights)[None], patterns.masses)[1][0].T
         scaled = sparse.csr_array((curvature.repeat(len(starts)), *layout), design.shape)
         gradient = by_level @ pull - penalty @ weights
         step = np.linalg.solve((by_level @ scaled).toarray() + penalty, gradient)

@@ -75,7 +75,7 @@ def transmit(
     where = np.nonzero(tensor.any(axis=0))
     arrived = np.empty((len(where[0]), codes.shape[1]), codes.dtype)
     arrived[:, clean], arrived[:, list(matrices)] = contexts[where[0]], np.transpose(where[1:])
-    return Received(arrived, np.ascontiguousarray(tensor[:, *where]), True)
+    return Received(arrived, np.ascontiguousarray(np.moveaxis(tensor, 0, -1)[where].T), True)
 
 
 def _sampled(codes: Ints, masses: Floats, matrices: Matrices, draws: int, seed: int) -> Received:
