@@ -13,7 +13,7 @@ import numpy as np
 from fewbits.arrays import Bytes, Floats, Ints
 from fewbits.search.joint.budget import Budget, levels_of
 from fewbits.search.joint.candidates import NumericCandidates, numeric_candidates
-from fewbits.search.joint.logistic import log_loss, prior_scores, probabilities
+from fewbits.search.joint.logistic import logistic_terms, prior_scores, probabilities
 from fewbits.search.joint.objective import Softmax
 from fewbits.search.joint.patterns import Patterns, codes_of, patterns_of
 from fewbits.search.joint.plan import Plan
@@ -98,7 +98,7 @@ class Node:
         local, prior = self._score(masses), prior_scores(self.sample.prior)[None]
         blind = np.full(self.sample.rows, prior.item())
         seeing, guessing = (
-            log_loss(probabilities(s[None]), masses) for s in (local.readings, blind)
+            logistic_terms(s[None], masses)[0] for s in (local.readings, blind)
         )
         return local if seeing < guessing else Local({}, Rule((), prior), blind)
 
