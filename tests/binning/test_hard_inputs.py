@@ -407,3 +407,10 @@ def test_large_fits_repeat_on_any_number_of_threads(make, monkeypatch):
         models.append(make(levels=4, min_share=0.01).fit(X, y).model_)
     assert models[0] == models[1]
     assert len(models[0].sensors[0].quantizer.cuts) == 3
+
+
+@pytest.mark.parametrize(("fitted", "given"), [("f8", "f4"), ("f4", "f8")])
+def test_a_special_code_survives_a_change_of_precision(fitted, given):
+    X, y = np.repeat([1, 2, -999.9], 10)[:, None], np.arange(30) % 10 < np.repeat([2, 8, 5], 10)
+    binner = Binner(special=[-999.9], min_share=0).fit(X.astype(fitted), y)
+    assert binner.transform(X[::10].astype(given)).ravel().tolist() == [0, 1, 2]

@@ -212,6 +212,7 @@ def test_a_bad_parameter_is_named(options, cause):
         ({"y": [0, 1] * 9 + [1, np.nan]}, "missing .* at row 19"),
         ({"y": [0, 1] * 9}, "needs 20 labels"),
         ({"sample_weight": [1] * 19 + [-1]}, "sample_weight .* row 19"),
+        ({"sample_weight": np.full(20, 1e308)}, "sample_weight must be at most"),
         ({"sample_weight": np.zeros(20)}, "zero for every row"),
         ({"X": pair(2**53, 2**53 + 1)[0]}, "'x0' holds integers beyond"),
         ({"X": pair("2024-01-01", "2024-06-01", "datetime64[D]")[0]}, "'x0' holds datetime"),

@@ -196,7 +196,8 @@ def extra_levels(column: Tally, options: BinOptions, bins: Floats, extras: Float
 def _spellings(group: tuple[Value, ...], single: bool) -> list[float]:
     numbers = [float(code) for code in group if not isinstance(code, str)]
     with np.errstate(over="ignore"):
-        narrowed = np.array(numbers if single else [], dtype=np.float32)
+        # A fraction may arrive as float32 later. A large whole code would round to a real value.
+        narrowed = np.array([n for n in numbers if single or not n.is_integer()], dtype=np.float32)
     return list(dict.fromkeys([*numbers, *narrowed[np.isfinite(narrowed)].tolist()]))
 
 

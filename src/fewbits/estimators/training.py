@@ -16,6 +16,7 @@ from fewbits.model.limits import MAX_CLASSES
 
 ClassWeight: TypeAlias = str | Mapping[Any, float] | None
 
+_LARGEST_WEIGHT = 1e100  # so that sums and their products cannot overflow
 _TEXT_SERIES = ("str", "string")  # as pandas and Polars name the type
 
 
@@ -198,4 +199,6 @@ def check_some_weights(sample_weight: Any, rows: int) -> Floats | None:
         raise ValueError(
             f"sample_weight must be finite and not negative, but row {row} has {weights[row]}"
         )
+    if weights.max(initial=0) > _LARGEST_WEIGHT:
+        raise ValueError(f"sample_weight must be at most {_LARGEST_WEIGHT:g}: scale it down")
     return None if (weights == 1).all() else weights

@@ -97,9 +97,7 @@ class Node:
         masses = np.eye(2)[:, self.sample.labels] * self.sample.weights
         local, prior = self._score(masses), prior_scores(self.sample.prior)[None]
         blind = np.full(self.sample.rows, prior.item())
-        seeing, guessing = (
-            logistic_terms(s[None], masses)[0] for s in (local.readings, blind)
-        )
+        seeing, guessing = (logistic_terms(s[None], masses)[0] for s in (local.readings, blind))
         return local if seeing < guessing else Local({}, Rule((), prior), blind)
 
     def plain(self) -> Local:
