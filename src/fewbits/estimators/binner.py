@@ -301,12 +301,8 @@ def _model_of(training: Training, columns: list[_Column]) -> Model:
         sensors.append(Sensor(name, column.bins.quantizer, masses))
         woe = weight_of_evidence(column.filled(column.counts))
         tables.append(Table.of([Axis.whole(column.position, len(woe))], -woe))
-    return Model(
+    return training.model(
         kind="binner",
-        classes=training.classes,
-        columns=training.frame.names,
-        named=training.frame.named,
-        target=training.target,
         loss="logistic",
         sensors=tuple(sensors),
         fusion=Fusion(tuple(tables)),

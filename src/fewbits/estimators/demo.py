@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import RepeatedStratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier
@@ -18,7 +18,8 @@ from fewbits.estimators.joint import JointClassifier
 from fewbits.model import Model
 
 BUDGETS = (2, 4, 8)
-_FOLDS = 3
+_FOLDS = 5
+_REPEATS = 3  # with so few rows, one split is mostly luck
 _SHOWN_BITS = 2
 
 
@@ -36,7 +37,7 @@ class Demo:
         return "\n".join(
             [
                 f"Wisconsin breast cancer: {self.shape[0]} tumours, {self.shape[1]} measurements.",
-                f"Held-out error in {_FOLDS} folds; one tumour is {1 / self.shape[0]:.2%}.",
+                f"Held-out error in {_FOLDS} folds, repeated {_REPEATS} times.",
                 "",
                 "  bits  fewbits  bin, then fit",
                 *(f"  {bits:4}  {joint:7.1%}  {binned:13.1%}" for bits, joint, binned in rows),
@@ -57,14 +58,15 @@ def run_demo(progress: Callable[[str, float], None]) -> Demo:
     y = data.target_names[data.target]
     progress("fitting on all the rows", 0)
     shown = JointClassifier(bits=_SHOWN_BITS).fit(X, y)
-    folds = list(StratifiedKFold(_FOLDS, shuffle=True, random_state=0).split(data.data, y))
+    splitter = RepeatedStratifiedKFold(n_splits=_FOLDS, n_repeats=_REPEATS, random_state=0)
+    folds = list(splitter.split(data.data, y))
     joint, binned = np.zeros(len(BUDGETS)), np.zeros(len(BUDGETS))
     for step, ((i, bits), (train, test)) in enumerate(product(enumerate(BUDGETS), folds)):
-        progress(f"cross-validating {bits} bits", step / (len(BUDGETS) * _FOLDS))
+        progress(f"cross-validating {bits} bits", step / (len(BUDGETS) * len(folds)))
         together = JointClassifier(bits=bits).fit(X[train], y[train]).predict(X[test])
         apart = bin_then_fit(data.data[train], y[train], data.data[test], bits)
-        joint[i] += np.sum(together != y[test]) / len(y)
-        binned[i] += np.sum(apart != y[test]) / len(y)
+        joint[i] += np.sum(together != y[test]) / (len(y) * _REPEATS)
+        binned[i] += np.sum(apart != y[test]) / (len(y) * _REPEATS)
     return Demo(X.shape, joint.tolist(), binned.tolist(), shown.model_)
 
 

@@ -278,12 +278,8 @@ def _model_of(training: Training, sensors: list[Sensor], points: Points) -> Mode
     """The log-odds are worked out from the points, so that the two agree after any rounding."""
     intercept, scores = points.log_odds()
     tables = [Table.of([Axis.whole(j, len(s))], s) for j, s in enumerate(scores) if len(s) > 1]
-    return Model(
+    return training.model(
         kind="scorecard",
-        classes=training.classes,
-        columns=training.frame.names,
-        named=training.frame.named,
-        target=training.target,
         loss="logistic",
         sensors=tuple(sensors),
         fusion=Fusion((Table.of([], np.array(intercept)), *tables)),

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
 from fewbits.arrays import Array, Floats, Ints, summed
-from fewbits.model import Categories, Frame, Value
+from fewbits.model import Categories, Frame, Model, Value
 from fewbits.model.limits import MAX_CLASSES
 
 ClassWeight: TypeAlias = str | Mapping[Any, float] | None
@@ -50,6 +50,13 @@ class Training:
         """The remaining rows of a column, as categories whatever its type."""
         values, indices = self.frame.categories(name)
         return Categories(values, indices if self.kept is None else indices[self.kept])
+
+    def model(self, **fitted: Any) -> Model:
+        """A model of these classes and columns, with the parts that were fitted."""
+        columns, named = self.frame.names, self.frame.named
+        return Model(
+            classes=self.classes, columns=columns, named=named, target=self.target, **fitted
+        )
 
     def column_name(self, key: object, parameter: str) -> str:
         """The column that a user means by a name or a position."""

@@ -34,12 +34,8 @@ def model_of(
             by_level = np.transpose([np.bincount(codes, row, quantizer.levels) for row in masses])
         tidy = tuple(tuple(float(f"{mass:.10g}") for mass in level) for level in by_level)
         sensors.append(Sensor(name, quantizer, tidy))
-    return Model(
+    return rows.model(
         kind="joint",
-        classes=rows.classes,
-        columns=rows.frame.names,
-        named=rows.frame.named,
-        target=rows.target,
         loss=loss,
         sensors=tuple(sensors),
         fusion=fusion,

@@ -67,6 +67,8 @@ def additive_designs(sample: Sample, brief: Brief, start: Designs) -> Designs:
 def table_designs(sample: Sample, brief: Brief, start: Designs) -> Designs:
     budget, rng = brief.budget, np.random.default_rng(sample.seed)
     search = LocalSearch(budget.capped(DENSE_BITS), shortlist=16)
+    if DENSE_BITS <= bits_spent(start.generous) < min(budget.total, MAX_TABLE_BITS + 1):
+        return Designs(start.frugal, _widened(sample, start.generous, search, budget))
     state = _dense_table(sample, search, start.frugal)
     if budget.total > DENSE_BITS:
         state = search.explore(state, brief.kicks // 3, rng)
@@ -78,8 +80,7 @@ def table_designs(sample: Sample, brief: Brief, start: Designs) -> Designs:
     if state.spent == budget.total:
         generous = state.centred().maps
     else:
-        is_further = state.spent < bits_spent(start.generous) <= MAX_TABLE_BITS
-        generous = _widened(sample, start.generous if is_further else state.maps, search, budget)
+        generous = _widened(sample, state.maps, search, budget)
     frugal = search.prune(_estimated(sample, state.maps, prices=_FRUGAL))
     return Designs(generous if frugal.spent == budget.total else frugal.centred().maps, generous)
 
@@ -102,7 +103,9 @@ def _dense_table(sample: Sample, search: LocalSearch, start: Maps) -> TableState
         return search.descend(_estimated(sample, search.grow(polished).maps))
 
     state = grown(start)
-    pair = best_pair(state, sorted(search.promise)) if search.budget.total > 1 else {}
+    if search.budget.total == 1 or (len(start) > 1 and state.spent == search.budget.total):
+        return state  # the search that gave the start has looked at pairs, and bits still pay
+    pair = best_pair(state, sorted(search.promise))
     return rival if pair and (rival := state.with_maps(grown(pair).maps)).beats(state) else state
 
 
