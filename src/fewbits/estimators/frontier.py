@@ -130,7 +130,7 @@ def _searched_points(
         brief = Brief(budget, plan.objective.seeks_error)
         best = folds.best(brief)
         start = best.family(sample, brief, start)
-        maps = start.generous if best.generous else start.frugal
+        maps = best.pick(start)
         sensors = {ranked.columns[j].name: bits_of(level_of) for j, level_of in maps.items()}
         yield Point(
             total, float(best.errors.mean()), _spread(best.errors, sample.totals.sum()), sensors

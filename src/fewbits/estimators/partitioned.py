@@ -16,6 +16,7 @@ from fewbits.estimators.training import (
     check_labels,
     check_some_weights,
     class_factors,
+    with_weight,
 )
 from fewbits.estimators.weights import WeightSums
 from fewbits.model import Frame, Value
@@ -105,9 +106,7 @@ def _census(target: str | None, _: Any, y: Any, weights: Any, number: int) -> _C
     if not len(y):
         return _Census({}, WeightSums.of(None, 0))
     values, labels = check_labels(y, len(y), target)
-    weights = check_some_weights(weights, len(y))
-    if weights is not None:
-        labels, weights = labels[weights > 0], weights[weights > 0]
+    labels, weights, _kept = with_weight(labels, check_some_weights(weights, len(y)))
     rows = np.bincount(labels, minlength=len(values))
     totals = rows if weights is None else np.bincount(labels, weights, len(values))
     classes = {values[i]: np.array([rows[i], totals[i]], np.float64) for i in np.flatnonzero(rows)}
@@ -126,10 +125,7 @@ def _checked(like: Training, frame: Frame, y: Any, weights: Any) -> Training:
     if not frame.rows:
         return like
     values, labels = check_labels(y, frame.rows, like.target)
-    weights, kept = check_some_weights(weights, frame.rows), None
-    if weights is not None and not weights.all():
-        kept = np.flatnonzero(weights)
-        labels, weights = labels[kept], weights[kept]
+    labels, weights, kept = with_weight(labels, check_some_weights(weights, frame.rows))
     positions = [like.classes.index(v) if v in like.classes else -1 for v in values]
     labels = np.array(positions, np.int16).take(labels)
     if labels.min(initial=0) < 0:

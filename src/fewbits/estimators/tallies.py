@@ -12,6 +12,7 @@ import numpy as np
 
 from fewbits.arrays import Array, Floats, Ints
 from fewbits.estimators.bin_options import BinOptions
+from fewbits.estimators.training import value_order
 from fewbits.model import CategoricalQuantizer, Categories, NumericQuantizer, Value, cut_between
 from fewbits.search.binning import Runs, running_sums, tally
 from fewbits.search.binning.narrowing import even_points
@@ -144,9 +145,7 @@ def categorical_tally(
 ) -> CategoricalTally:
     """Sort the values, so that the order of the rows cannot matter, and pool the rare ones."""
     sizes = weights.sum(axis=1)
-    order = sorted(
-        np.flatnonzero(sizes).tolist(), key=lambda i: (isinstance(values[i], str), values[i])
-    )
+    order = sorted(np.flatnonzero(sizes).tolist(), key=lambda i: value_order(values[i]))
     seen, weights, sizes = tuple(values[i] for i in order), weights[order], sizes[order]
     special = tuple(group for group in options.special if not set(group).isdisjoint(seen))
     group_of = {code: i for i, group in enumerate(special) for code in group}

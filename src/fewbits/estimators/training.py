@@ -80,11 +80,7 @@ def check_training(X: Any, y: Any, sample_weight: Any, class_weight: ClassWeight
     name = getattr(y, "name", None)
     target = name if isinstance(name, str) and name else None
     values, labels = check_labels(y, frame.rows, target)
-    weights = check_weights(sample_weight, frame.rows)
-    kept = None
-    if weights is not None and not weights.all():
-        kept = np.flatnonzero(weights)
-        labels, weights = labels[kept], weights[kept]
+    labels, weights, kept = with_weight(labels, check_weights(sample_weight, frame.rows))
     if weights is None and len(values) == 2:  # many times quicker than `bincount`
         events = np.count_nonzero(labels)
         totals = np.array([len(labels) - events, events], dtype=np.float64)
@@ -100,12 +96,25 @@ def check_training(X: Any, y: Any, sample_weight: Any, class_weight: ClassWeight
     return Training(frame, classes, labels, weights, factors, target, kept)
 
 
+def with_weight(labels: Ints, weights: Floats | None) -> tuple[Ints, Floats | None, Ints | None]:
+    """The labels and weights of the rows that weigh anything, and which they are; None for all."""
+    if weights is None or weights.all():
+        return labels, weights, None
+    kept = np.flatnonzero(weights)
+    return labels[kept], weights[kept], kept
+
+
+def value_order(value: Value) -> tuple[bool, Value]:
+    """The key that sorts labels and categories: numbers first, then text."""
+    return isinstance(value, str), value
+
+
 def check_classes(labels: list[Value], target: str | None) -> tuple[Value, ...]:
     """The distinct labels that have weight, in order."""
     if len(labels) == 1:
         raise ValueError(f"{_describe(target)} has only one class, {labels[0]!r}: two are needed")
     _refuse_continuous(labels, target)
-    return tuple(sorted(labels, key=lambda label: (isinstance(label, str), label)))
+    return tuple(sorted(labels, key=value_order))
 
 
 def class_factors(class_weight: ClassWeight, classes: tuple[Value, ...], totals: Floats) -> Floats:

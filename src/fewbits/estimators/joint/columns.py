@@ -7,9 +7,9 @@ from typing import TypeAlias
 import numpy as np
 
 from fewbits.arrays import Array, Bytes, Floats, Ints
-from fewbits.estimators.training import Training
+from fewbits.estimators.training import Training, value_order
 from fewbits.model import CategoricalQuantizer, NumericQuantizer, Value, cut_between
-from fewbits.search.joint.budget import levels_of
+from fewbits.search.joint.budget import cuts_of, levels_of
 from fewbits.search.joint.candidates import CategoryCandidates, NumericCandidates
 
 CategoryMasses: TypeAlias = tuple[list[Value], Floats]  # and their weight in each class
@@ -27,7 +27,7 @@ class NumericColumn:
     def quantizer(self, level_of: Bytes, masses: Floats) -> NumericQuantizer:
         """`masses` is the weight of each rank; it settles where never-seen missing values go."""
         lows, highs = self.candidates.lows, self.candidates.highs
-        above = np.flatnonzero(level_of[1:-1] != level_of[:-2]) + 1
+        above = cuts_of(level_of)
         cuts = tuple(cut_between(highs[i - 1], lows[i]) for i in above)
         levels = tuple(level_of[np.append(0, above)].tolist())
         missing = _missing_level(level_of, masses)
@@ -81,7 +81,7 @@ def summed_categories(parts: Iterable[CategoryMasses], classes: int) -> Category
     """Add up the parts. The categories that have weight are listed in sorted order."""
     parts = list(parts)
     held = {values[i] for values, masses in parts for i in np.flatnonzero(masses.any(axis=1))}
-    ordered = sorted(held, key=lambda value: (isinstance(value, str), value))
+    ordered = sorted(held, key=value_order)
     positions = {value: i for i, value in enumerate(ordered)}
     total = np.zeros((len(ordered) + 1, classes))
     for values, masses in parts:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from fewbits.arrays import Bytes, Floats, Ints
+from fewbits.arrays import Flags, Floats, Ints
 from fewbits.search.jit import kernel
 from fewbits.search.joint.criteria import NEWTON, Criterion
 from fewbits.search.joint.logistic import logistic_terms, prior_scores
@@ -78,7 +78,7 @@ def _carry_over(
     old_tables: Floats,
     new: Design,
     origins: Ints,
-    is_kept: Bytes,
+    is_kept: Flags,
     scores: Floats,
 ) -> Floats:
     """Tables for a new design, in which each level starts at the mean score that its rows had."""

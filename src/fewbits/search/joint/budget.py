@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from fewbits.arrays import Bytes
+import numpy as np
+
+from fewbits.arrays import Bytes, Ints
 from fewbits.search.joint.sample import Maps
 
 MAX_SENSOR_BITS = 8
@@ -10,6 +12,11 @@ MAX_SENSOR_BITS = 8
 
 def levels_of(level_of: Bytes) -> int:
     return int(level_of.max()) + 1
+
+
+def cuts_of(level_of: Bytes) -> Ints:
+    """The intervals that lie just above a cut. The last interval, missing, has no order."""
+    return np.flatnonzero(level_of[1:-1] != level_of[:-2]) + 1
 
 
 def bits_of(level_of: Bytes) -> int:

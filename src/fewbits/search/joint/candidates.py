@@ -45,12 +45,6 @@ class CategoryCandidates:
     def size(self) -> int:
         return int(self.ranks[-1]) + 1
 
-    def rank(self, indices: Ints) -> Ints:
-        return self.ranks.take(indices)
-
-
-Candidates = NumericCandidates | CategoryCandidates
-
 
 def numeric_candidates(readings: Array, weights: Floats | None, most: int) -> NumericCandidates:
     """Every distinct reading if there are at most `most`, else about that many quantiles."""

@@ -8,6 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from fewbits.arrays import Bytes, Floats, Ints, summed
+from fewbits.search.joint.budget import cuts_of
 from fewbits.search.joint.logistic import probabilities
 from fewbits.search.joint.objective import Objective, steadying
 from fewbits.search.joint.rules import Rule, all_codes, cell_numbers
@@ -73,7 +74,7 @@ class CutMoves:
         maps = {}
         for (j, level_of), change in zip(self.maps.items(), changes, strict=True):
             maps[j], alternative = level_of.copy(), self.alternatives[j]
-            cuts = _cuts(level_of)
+            cuts = cuts_of(level_of)
             noise = _NOISE if sample.sizes[j] > FEW_VALUES else 1e-9
             gaps = np.diff(sample.centres[j], prepend=0, append=1)
             for low, cut, high in zip(*_reaches(cuts, sample.centres[j]), strict=True):
@@ -121,11 +122,6 @@ class CutMoves:
         return np.asarray(losses - self.steadying * np.log(chances))
 
 
-def _cuts(level_of: Bytes) -> Ints:
-    """The intervals that lie just above a cut."""
-    return np.flatnonzero(level_of[1:-1] != level_of[:-2]) + 1
-
-
 def _reaches(cuts: Ints, centres: Floats) -> tuple[Ints, Ints, Ints]:
     """The intervals that each cut may pass: half of each run beside it, never emptying one."""
     ends = np.concatenate([[0], cuts, [len(centres)]])
@@ -136,7 +132,7 @@ def _reaches(cuts: Ints, centres: Floats) -> tuple[Ints, Ints, Ints]:
 
 def _alternatives(level_of: Bytes, centres: Floats, reach: float) -> Bytes:
     alternative = level_of.copy()
-    for low, cut, high in zip(*_reaches(_cuts(level_of), centres), strict=True):
+    for low, cut, high in zip(*_reaches(cuts_of(level_of), centres), strict=True):
         low = max(low, min(np.searchsorted(centres, centres[cut - 1] - reach), cut - 1))
         high = min(high, np.searchsorted(centres, centres[cut] + reach))
         alternative[low:cut], alternative[cut:high] = level_of[cut], level_of[cut - 1]

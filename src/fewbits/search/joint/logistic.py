@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from fewbits.arrays import Floats
-from fewbits.search.jit import inlined, vector_kernel
+from fewbits.arrays import Floats, Ints
+from fewbits.search.jit import inlined, kernel, vector_kernel
 
 
 def prior_scores(prior: Floats) -> Floats:
@@ -81,3 +81,14 @@ def logistic_terms(scores: Floats, masses: Floats) -> tuple[float, Floats]:
             # Stepping every class at once can overshoot twofold; doubled curvature prevents it.
             statistics[k, row, 1] = 2 * held[row] * chance * (1 - chance)
     return loss, statistics
+
+
+@kernel
+def group_sums(ranks: Ints, group_of: Ints, statistics: Floats, groups: int) -> Floats:
+    """One channel's (gradient, curvature) pairs, added up over each group of a column's ranks."""
+    sums = np.zeros((groups, 2))
+    for row in range(len(ranks)):
+        group, gradient, curvature = group_of[ranks[row]], statistics[row, 0], statistics[row, 1]
+        sums[group, 0] += gradient
+        sums[group, 1] += curvature
+    return sums

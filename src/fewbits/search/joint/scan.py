@@ -12,6 +12,7 @@ from fewbits.arrays import Bytes, Floats, Ints
 from fewbits.search.jit import kernel, whole
 from fewbits.search.joint.criteria import Criterion
 from fewbits.search.joint.levels import improve_levels
+from fewbits.search.joint.logistic import group_sums
 
 
 class Columns(NamedTuple):
@@ -159,15 +160,7 @@ def _newton_sums(
     statistics = context.statistics
     histogram = np.zeros((len(grouped), 2 * len(statistics), 1))
     for k in range(len(statistics)):
-        sums = np.zeros((len(grouped), 2))
-        for row in range(len(ranks)):
-            group, gradient, curvature = (
-                group_of[ranks[row]],
-                statistics[k, row, 0],
-                statistics[k, row, 1],
-            )
-            sums[group, 0] += gradient
-            sums[group, 1] += curvature
+        sums = group_sums(ranks, group_of, statistics[k], len(grouped))
         for group in range(len(grouped)):
             own = context.tables[sensor, k, grouped[group]] if sensor >= 0 else 0.0
             histogram[group, 2 * k, 0] = sums[group, 0] + sums[group, 1] * own

@@ -38,8 +38,7 @@ class Option(NamedTuple):
     score: float
     errors: Floats  # on each fold
 
-    def design(self, sample: Sample, brief: Brief, start: Designs = NO_DESIGNS) -> Maps:
-        designs = self.family(sample, brief, start)
+    def pick(self, designs: Designs) -> Maps:
         return designs.generous if self.generous else designs.frugal
 
 
@@ -105,8 +104,9 @@ def choose(
     folds = min(max(round(FOLDS * _HELD_OUT_ROWS / sample.rows), 1), FOLDS)
     best = CrossValidation(sample, kinds, folds).best(brief)
     advance(0.6)
+    maps = best.pick(best.family(sample, thorough, NO_DESIGNS))
     # Half as many rows again bear a few more trees.
-    return best.design(sample, thorough), best.recipe._replace(trees=best.recipe.trees * 5 // 4)
+    return maps, best.recipe._replace(trees=best.recipe.trees * 5 // 4)
 
 
 def _families(kinds: Collection[str]) -> list[Family]:

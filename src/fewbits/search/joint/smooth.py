@@ -11,7 +11,7 @@ import numpy as np
 
 from fewbits.arrays import Flags, Floats, Ints
 from fewbits.search.jit import kernel
-from fewbits.search.joint.logistic import logistic_terms, prior_scores, probabilities
+from fewbits.search.joint.logistic import group_sums, logistic_terms, prior_scores, probabilities
 from fewbits.search.joint.sample import Sample
 from fewbits.search.joint.scan import Columns
 
@@ -70,7 +70,7 @@ def _smooth(
     last = effects.shape[2] - 1
     for column in batch:
         size, ranks = columns.sizes[column], columns.ranks[column]
-        step_of, places = np.empty(size, np.uint8), np.zeros(last + 1)
+        step_of, places = np.empty(size, np.uint16), np.zeros(last + 1)
         count = 0
         for i in range(size - 1):
             place = columns.centres[column, i]
@@ -80,15 +80,7 @@ def _smooth(
             step_of[i] = count - 1
         step_of[size - 1] = last
         for k in range(len(scores)):
-            effect, sums = effects[column, k], np.zeros((last + 1, 2))
-            for row in range(len(ranks)):
-                step, gradient, curvature = (
-                    step_of[ranks[row]],
-                    statistics[k, row, 0],
-                    statistics[k, row, 1],
-                )
-                sums[step, 0] += gradient
-                sums[step, 1] += curvature
+            effect, sums = effects[column, k], group_sums(ranks, step_of, statistics[k], last + 1)
             for step in range(last + 1):
                 sums[step, 0] += sums[step, 1] * effect[step]
             change = _posterior_mean(sums, places[:count], unordered[column], variances, prior)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewbits.arrays import Bytes, Floats, Ints, summed
+from fewbits.search.joint.budget import cuts_of
 from fewbits.search.joint.logistic import probabilities
 from fewbits.search.joint.patterns import codes_of
 from fewbits.search.joint.plan import FUSIONS, Plan
@@ -147,7 +148,7 @@ def _best_response(ranks: Ints, size: int, costs: Floats) -> _Response:
     for price in np.geomspace(_LEVEL_PRICE, _UNION_PRICE, 4):
         symbol_of = np.zeros(size, np.uint8)
         cheapest_path(by_interval, price, symbol_of)
-        cuts = np.flatnonzero(symbol_of[1:-1] != symbol_of[:-2]) + 1
+        cuts = cuts_of(symbol_of)
         opening = len(np.unique(symbol_of[:-1])) - 1
         cost = by_interval[np.arange(size), symbol_of].sum()
         cost += _LEVEL_PRICE * opening + _UNION_PRICE * (len(cuts) - opening)

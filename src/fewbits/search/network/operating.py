@@ -16,6 +16,7 @@ import numpy as np
 from scipy.special import betaincinv, expit, logit
 
 from fewbits.arrays import Bytes, Floats
+from fewbits.search.joint.budget import cuts_of
 from fewbits.search.joint.rules import Rule
 from fewbits.search.joint.sample import Maps
 from fewbits.search.network.network import Network
@@ -171,7 +172,7 @@ class Ladder:
 
 
 def _shifted(symbol_of: Bytes, below: Floats, alarm: Floats, shift: float) -> Bytes:
-    cuts = np.flatnonzero(symbol_of[1:-1] != symbol_of[:-2]) + 1
+    cuts = cuts_of(symbol_of)
     runs = symbol_of[np.append(0, cuts)]
     shares = expit(logit(below[cuts]) - shift * np.sign(np.diff(alarm[runs])))
     nearest = np.rint(np.interp(shares, below, np.arange(len(below)))).astype(np.intp)
