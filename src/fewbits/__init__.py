@@ -14,8 +14,8 @@ _HOMES = {
     "Model": "fewbits.model",
     "Scorecard": "fewbits.estimators.scorecard",
     "design": "fewbits.detection",
-    "evaluate": "fewbits.estimators.evaluation",
-    "frontier": "fewbits.estimators.frontier",
+    "evaluate": "fewbits.analysis.evaluation",
+    "frontier": "fewbits.analysis.frontier",
     "load": "fewbits.model",
 }
 __all__ = list(_HOMES)

@@ -12,7 +12,7 @@ from fewbits import Binner, Scorecard
 from fewbits.cli import main
 from fewbits.model import Axis, Fusion, Model, NumericQuantizer, Sensor, Table
 from fewbits.model.stability import stability
-from fewbits.search.binning.newton import Fit, Steps, fit_scores, statistics
+from fewbits.search.fusion.newton import Fit, Steps, fit_scores, statistics
 
 
 def applicants(rows=4000, seed=0):

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 from sklearn.tree import DecisionTreeClassifier
 
-from fewbits.search.binning import Limits, best_bins, best_groups, programs, running_sums, tally
+from fewbits.search.column import Limits, best_bins, best_groups, programs, running_sums, tally
 from fewbits.search.cost import Cost
 from fewbits.theory import DIVERGENCE_NAMES, Divergence, Loss, as_divergence
 

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from fewbits import JointClassifier, load
-from fewbits.estimators.demo import bin_then_fit
+from fewbits.analysis.demo import bin_then_fit
 
 
 @pytest.fixture
@@ -84,7 +84,7 @@ def test_bad_input_is_one_line_and_harms_no_file(fewbits, content, flags, cause)
 
 
 def test_demo(fewbits, monkeypatch):
-    monkeypatch.setattr("fewbits.estimators.demo.BUDGETS", (2,))
+    monkeypatch.setattr("fewbits.analysis.demo.BUDGETS", (2,))
     out = fewbits("demo").out
     errors = np.array(re.findall(r"^ +\d+ +([\d.]+)% +([\d.]+)%$", out, re.MULTILINE), dtype=float)
     assert errors.shape == (1, 2)

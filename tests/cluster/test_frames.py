@@ -16,8 +16,8 @@ from sklearn.base import clone
 import fewbits
 from fewbits import Binner, JointClassifier, Scorecard
 from fewbits.cluster.frames import FrameParts
-from fewbits.estimators.partitioned import Partitioned
-from fewbits.estimators.weights import WeightSums
+from fewbits.data.partitioned import Partitioned
+from fewbits.data.weights import WeightSums
 from fewbits.tasks import in_tree
 
 FEATURES = ["debt", "age", "noise", "home"]

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp, softmax
 
+from fewbits.search.criteria import BRIER, SOFT_ERROR, Criterion
+from fewbits.search.fusion.logistic import logistic_terms
+from fewbits.search.fusion.objective import FamilyHinge
 from fewbits.search.joint.additive import AdditiveState
 from fewbits.search.joint.candidates import numeric_candidates
-from fewbits.search.joint.criteria import BRIER, SOFT_ERROR, Criterion
 from fewbits.search.joint.levels import THOROUGH
-from fewbits.search.joint.logistic import logistic_terms
-from fewbits.search.joint.objective import FamilyHinge
 from fewbits.search.joint.prices import Prices
 from fewbits.search.joint.programs import cheapest_path
 from fewbits.search.joint.sample import make_sample

@@ -8,9 +8,9 @@ import pytest
 from scipy.stats import norm
 
 from fewbits import JointClassifier, design, evaluate
-from fewbits.estimators import evaluation
+from fewbits.analysis import evaluation
 from fewbits.search.link import Link
-from fewbits.search.network.transmission import distinct, transmit
+from fewbits.search.transmission import distinct, transmit
 
 
 def arrivals(word, bits, flip, dropout):

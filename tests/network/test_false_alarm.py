@@ -7,9 +7,9 @@ import pytest
 from scipy.stats import binom, norm
 
 from fewbits import JointClassifier, design, evaluate
-from fewbits.estimators.joint.alarms import Target
-from fewbits.estimators.source import InMemory
-from fewbits.estimators.training import check_training
+from fewbits.data.source import InMemory
+from fewbits.data.training import check_training
+from fewbits.fitting.alarms import Target
 
 MEANS = [1.6, 1.2, 0.8]
 

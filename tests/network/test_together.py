@@ -7,7 +7,7 @@ from check_exports import rows_that_differ
 
 from fewbits import JointClassifier, evaluate, load
 from fewbits.cli import main
-from fewbits.estimators.joint import classifier
+from fewbits.estimators import joint as classifier
 
 NODES = {"n": ["a", "kind", "flat"], "m": ["b", "c"], "idle": ["none", "same"]}
 LINK = {"flip": 0.02, "dropout": {"n": 0.1, "d": 0.2}}

@@ -6,7 +6,7 @@ from fewbits.cli.terminal import say
 
 def command() -> None:
     """See the joint fit beside bin-then-fit, on real data."""
-    from fewbits.estimators.demo import run_demo
+    from fewbits.analysis.demo import run_demo
 
     with showing_progress() as progress:
         demo = run_demo(progress)

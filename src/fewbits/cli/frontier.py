@@ -33,7 +33,7 @@ def command(
     check_output(plot, data)
     training = read_training(data, roles, reading)
 
-    from fewbits.estimators.frontier import frontier
+    from fewbits.analysis.frontier import frontier
 
     with showing_progress() as progress:
         found = frontier(

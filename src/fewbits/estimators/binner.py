@@ -9,11 +9,9 @@ import numpy as np
 from sklearn.base import TransformerMixin
 
 from fewbits.arrays import Array, Floats
+from fewbits.data.source import InMemory, Source, source_of
+from fewbits.data.training import ClassWeight, Training
 from fewbits.estimators.base import ModelEstimator
-from fewbits.estimators.bin_options import PerColumn, column_options
-from fewbits.estimators.column_bins import ColumnBins, best_column_bins, divergence_parts
-from fewbits.estimators.gathering import Counts, at_hand, level_counts, tallier
-from fewbits.estimators.source import InMemory, Source, source_of
 from fewbits.estimators.tables import (
     ByColumn,
     count_columns,
@@ -22,7 +20,9 @@ from fewbits.estimators.tables import (
     library_of,
     warn_of,
 )
-from fewbits.estimators.training import ClassWeight, Training
+from fewbits.fitting.bin_options import PerColumn, column_options
+from fewbits.fitting.column_bins import ColumnBins, best_column_bins, divergence_parts
+from fewbits.fitting.counting import Counts, at_hand, level_counts, tallier
 from fewbits.model import Axis, Fusion, Model, NumericQuantizer, Sensor, Table
 from fewbits.model.evidence import filled_shares, gini_and_ks, weight_of_evidence
 from fewbits.model.labels import level_labels

@@ -11,12 +11,9 @@ from sklearn.base import ClassifierMixin
 from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from fewbits.arrays import Array, Floats, Ints
+from fewbits.data.source import InMemory, Source, source_of
+from fewbits.data.training import ClassWeight, Training, whole_number
 from fewbits.estimators.base import ModelClassifier
-from fewbits.estimators.bin_options import PerColumn, column_options, flag, real_number
-from fewbits.estimators.card_columns import INTERVALS, CardColumn, card_column, cells_of
-from fewbits.estimators.card_rows import CardPasses, Weighing
-from fewbits.estimators.gathering import Counts, at_hand, level_counts, tallier
-from fewbits.estimators.source import InMemory, Source, source_of
 from fewbits.estimators.tables import (
     ByColumn,
     count_columns,
@@ -25,15 +22,18 @@ from fewbits.estimators.tables import (
     library_of,
     warn_of,
 )
-from fewbits.estimators.training import ClassWeight, Training, whole_number
+from fewbits.fitting.bin_options import PerColumn, column_options, flag, real_number
+from fewbits.fitting.card import CardPasses, Weighing
+from fewbits.fitting.card_columns import INTERVALS, CardColumn, card_column, cells_of
+from fewbits.fitting.counting import Counts, at_hand, level_counts, tallier
 from fewbits.model import Axis, Fusion, Model, Points, Sensor, Table
 from fewbits.model.evidence import filled_shares, weight_of_evidence
 from fewbits.model.labels import level_labels
 from fewbits.model.stability import stability
-from fewbits.search.binning import pooled
-from fewbits.search.binning.card import Card, best_card, refit
-from fewbits.search.binning.rows import Rows
-from fewbits.search.binning.smooth import Smooth, smooth_model
+from fewbits.search.column import pooled
+from fewbits.search.scorecard.card import Card, best_card, refit
+from fewbits.search.scorecard.rows import Rows
+from fewbits.search.scorecard.screening import Smooth, smooth_model
 from fewbits.threads import thread_map
 
 _SEARCHED_ROWS = 200_000

@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from fewbits.arrays import Flags, Floats, Ints
+from fewbits.search.criteria import NEWTON, Criterion
+from fewbits.search.fusion.logistic import logistic_terms, prior_scores
 from fewbits.search.jit import kernel
-from fewbits.search.joint.criteria import NEWTON, Criterion
-from fewbits.search.joint.logistic import logistic_terms, prior_scores
 from fewbits.search.joint.prices import Prices
 from fewbits.search.joint.sample import Maps, Sample
 from fewbits.search.joint.scan import NO_CONTEXT, Design

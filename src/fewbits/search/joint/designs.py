@@ -1,7 +1,7 @@
 """Two ways to spend a budget: for an additive fusion rule, or for one that sees interactions.
 
-Each returns a frugal design, which buys only the bits that the sample clearly supports, and then
-a generous one. Which is better depends on the data, so held-out rows decide.
+Each returns a small design, which buys only the bits that the sample clearly supports, and then
+a large one. Which is better depends on the data, so held-out rows decide.
 """
 
 from collections.abc import Callable
@@ -9,20 +9,20 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from fewbits.search.criteria import BRIER, SOFT_ERROR, Criterion
+from fewbits.search.fusion.rules import MAX_TABLE_BITS
+from fewbits.search.fusion.smooth import smoothed_masses
 from fewbits.search.joint.additive import AdditiveState
 from fewbits.search.joint.budget import Budget, bits_spent
-from fewbits.search.joint.criteria import BRIER, SOFT_ERROR, Criterion
 from fewbits.search.joint.local import LocalSearch
 from fewbits.search.joint.pairs import best_pair
 from fewbits.search.joint.prices import Prices
-from fewbits.search.joint.rules import MAX_TABLE_BITS
 from fewbits.search.joint.sample import Maps, Sample
-from fewbits.search.joint.smooth import smoothed_masses
 from fewbits.search.joint.table import TableState
 
 DENSE_BITS = 8  # the largest table that is searched thoroughly
 
-_FRUGAL = Prices(level=11, extra_cut=20, category=1)
+_STRICT = Prices(level=11, extra_cut=20, category=1)
 # Smoothed labels carry less luck, and a soft count of errors more than a squared error does.
 _SMOOTHED = Prices(level=2, extra_cut=7, category=0.25, rebate=1, noise=1)
 _TABLE = Prices(level=5, extra_cut=16, category=0.6, rebate=2)
@@ -30,7 +30,7 @@ _SHARP = Prices(level=10, extra_cut=20, category=0.6, rebate=8)
 _SPARSE = Prices(level=0, extra_cut=16, category=0.6)  # thin cells are penalty enough
 
 
-class Brief(NamedTuple):
+class Goal(NamedTuple):
     """What a search is asked for."""
 
     budget: Budget
@@ -39,50 +39,50 @@ class Brief(NamedTuple):
 
 
 class Designs(NamedTuple):
-    frugal: Maps
-    generous: Maps
+    small: Maps
+    large: Maps
 
 
 NO_DESIGNS = Designs({}, {})
 
 # Also takes its own designs for a smaller budget, to start from.
-Family: TypeAlias = Callable[[Sample, Brief, Designs], Designs]
+Family: TypeAlias = Callable[[Sample, Goal, Designs], Designs]
 
 
-def additive_designs(sample: Sample, brief: Brief, start: Designs) -> Designs:
-    budget = brief.budget
+def additive_designs(sample: Sample, goal: Goal, start: Designs) -> Designs:
+    budget = goal.budget
     search = LocalSearch(budget, shortlist=6)
-    frugal = search.grow(AdditiveState(sample, _FRUGAL).with_maps(start.frugal))
-    frugal = search.polish(frugal, rounds=1).centred()
-    state = search.grow(_smoothed(sample, start.generous or frugal.maps))
+    small = search.grow(AdditiveState(sample, _STRICT).with_maps(start.small))
+    small = search.polish(small, rounds=1).centred()
+    state = search.grow(_smoothed(sample, start.large or small.maps))
     if budget.is_shared and state.spent <= 2 * MAX_TABLE_BITS:
         rng = np.random.default_rng(sample.seed)
-        state = search.explore(search.descend(state), brief.kicks // 3, rng)
+        state = search.explore(search.descend(state), goal.kicks // 3, rng)
     else:
         state = search.polish(state, rounds=2)
-    generous = state.centred().maps
-    return Designs(generous if frugal.spent == budget.total else frugal.maps, generous)
+    large = state.centred().maps
+    return Designs(large if small.spent == budget.total else small.maps, large)
 
 
-def table_designs(sample: Sample, brief: Brief, start: Designs) -> Designs:
-    budget, rng = brief.budget, np.random.default_rng(sample.seed)
+def table_designs(sample: Sample, goal: Goal, start: Designs) -> Designs:
+    budget, rng = goal.budget, np.random.default_rng(sample.seed)
     search = LocalSearch(budget.capped(DENSE_BITS), shortlist=16)
-    if DENSE_BITS <= bits_spent(start.generous) < min(budget.total, MAX_TABLE_BITS + 1):
-        return Designs(start.frugal, _widened(sample, start.generous, search, budget))
-    state = _dense_table(sample, search, start.frugal)
+    if DENSE_BITS <= bits_spent(start.large) < min(budget.total, MAX_TABLE_BITS + 1):
+        return Designs(start.small, _widened(sample, start.large, search, budget))
+    state = _dense_table(sample, search, start.small)
     if budget.total > DENSE_BITS:
-        state = search.explore(state, brief.kicks // 3, rng)
+        state = search.explore(state, goal.kicks // 3, rng)
     else:
-        state = search.explore(state, brief.kicks, rng)
-        if brief.seeks_error:
+        state = search.explore(state, goal.kicks, rng)
+        if goal.seeks_error:
             sharper = search.descend(_estimated(sample, state.maps, SOFT_ERROR, 2.0, _SHARP))
-            state = search.explore(sharper, brief.kicks, rng)
+            state = search.explore(sharper, goal.kicks, rng)
     if state.spent == budget.total:
-        generous = state.centred().maps
+        large = state.centred().maps
     else:
-        generous = _widened(sample, state.maps, search, budget)
-    frugal = search.prune(_estimated(sample, state.maps, prices=_FRUGAL))
-    return Designs(generous if frugal.spent == budget.total else frugal.centred().maps, generous)
+        large = _widened(sample, state.maps, search, budget)
+    small = search.prune(_estimated(sample, state.maps, prices=_STRICT))
+    return Designs(large if small.spent == budget.total else small.centred().maps, large)
 
 
 def _smoothed(sample: Sample, maps: Maps) -> AdditiveState:

@@ -7,20 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from fewbits.arrays import Floats
+from fewbits.search.fusion.logistic import probabilities
+from fewbits.search.fusion.rules import Split, Tuning, best_trial
 from fewbits.search.joint.budget import bits_spent
 from fewbits.search.joint.designs import (
     DENSE_BITS,
     NO_DESIGNS,
-    Brief,
     Designs,
     Family,
+    Goal,
     additive_designs,
     table_designs,
 )
-from fewbits.search.joint.logistic import probabilities
-from fewbits.search.joint.patterns import patterns_of
-from fewbits.search.joint.rules import Recipe, Split, best_trial
 from fewbits.search.joint.sample import FOLDS, Maps, Sample
+from fewbits.search.patterns import patterns_of
 from fewbits.threads import thread_map
 
 _HELD_OUT_ROWS = 8000  # enough to choose by; more folds than this takes are not run
@@ -33,13 +33,13 @@ _BIT_COST = 0.6
 
 class Option(NamedTuple):
     family: Family
-    generous: bool
-    recipe: Recipe
+    large: bool
+    tuning: Tuning
     score: float
     errors: Floats  # on each fold
 
     def pick(self, designs: Designs) -> Maps:
-        return designs.generous if self.generous else designs.frugal
+        return designs.large if self.large else designs.small
 
 
 class CrossValidation:
@@ -54,24 +54,24 @@ class CrossValidation:
         self.tests = [sample.subset(sample.folds == fold) for fold in range(folds)]
         self.designs = dict.fromkeys(product(_families(kinds), self.trains), NO_DESIGNS)
 
-    def best(self, brief: Brief) -> Option:
-        found = thread_map(lambda run: run[0](run[1], brief, self.designs[run]), self.designs)
+    def best(self, goal: Goal) -> Option:
+        found = thread_map(lambda run: run[0](run[1], goal, self.designs[run]), self.designs)
         self.designs = dict(zip(self.designs, found, strict=True))
         rivals = [(family, True) for family in _families(self.kinds)] + [
             (family, False)
             for family in _families(self.kinds)
-            if any(frugal is not generous for frugal, generous in self._of(family))
+            if any(small is not large for small, large in self._of(family))
         ]
-        counts_errors = brief.seeks_error and brief.budget.total <= DENSE_BITS
+        counts_errors = goal.seeks_error and goal.budget.total <= DENSE_BITS
         options = thread_map(lambda rival: self._tested(*rival, counts_errors), rivals)
         return min(options, key=lambda option: option.score)
 
     def _of(self, family: Family) -> list[Designs]:
         return [self.designs[family, train] for train in self.trains]
 
-    def _tested(self, family: Family, generous: bool, counts_errors: bool) -> Option:
+    def _tested(self, family: Family, large: bool, counts_errors: bool) -> Option:
         """The score is the squared error, which is steady, plus the error where cuts sought it."""
-        designs = [both.generous if generous else both.frugal for both in self._of(family)]
+        designs = [both.large if large else both.small for both in self._of(family)]
         splits = [
             Split(patterns_of(train, maps), patterns_of(test, maps))
             for maps, train, test in zip(designs, self.trains, self.tests, strict=True)
@@ -86,7 +86,7 @@ class CrossValidation:
             errors.append(wrong / masses.sum())
         rows = sum(test.totals.sum() for test in self.tests)
         score *= 1 + _BIT_COST * np.sqrt(np.mean([bits_spent(maps) for maps in designs])) / rows
-        return Option(family, generous, trial.recipe, float(score), np.array(errors))
+        return Option(family, large, trial.tuning, float(score), np.array(errors))
 
 
 def can_hold_out(sample: Sample) -> bool:
@@ -94,19 +94,19 @@ def can_hold_out(sample: Sample) -> bool:
 
 
 def choose(
-    sample: Sample, brief: Brief, kinds: Collection[str], advance: Callable[[float], None]
-) -> tuple[Maps, Recipe]:
-    """The design and recipe that the winner of the cross-validation gives on the whole sample."""
-    thorough = brief._replace(kicks=_KICKS)
+    sample: Sample, goal: Goal, kinds: Collection[str], advance: Callable[[float], None]
+) -> tuple[Maps, Tuning]:
+    """The design and tuning that the winner of the cross-validation gives on the whole sample."""
+    thorough = goal._replace(kicks=_KICKS)
     if not can_hold_out(sample):
-        recipe = Recipe(1.0, shrinkage=1.0 if "table" in kinds else None)
-        return _families(kinds)[0](sample, thorough, NO_DESIGNS).frugal, recipe
+        tuning = Tuning(1.0, shrinkage=1.0 if "table" in kinds else None)
+        return _families(kinds)[0](sample, thorough, NO_DESIGNS).small, tuning
     folds = min(max(round(FOLDS * _HELD_OUT_ROWS / sample.rows), 1), FOLDS)
-    best = CrossValidation(sample, kinds, folds).best(brief)
+    best = CrossValidation(sample, kinds, folds).best(goal)
     advance(0.6)
     maps = best.pick(best.family(sample, thorough, NO_DESIGNS))
     # Half as many rows again bear a few more trees.
-    return maps, best.recipe._replace(trees=best.recipe.trees * 5 // 4)
+    return maps, best.tuning._replace(trees=best.tuning.trees * 5 // 4)
 
 
 def _families(kinds: Collection[str]) -> list[Family]:

@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fewbits.arrays import Bytes, Floats, Ints
+from fewbits.search.criteria import Criterion
 from fewbits.search.jit import kernel, whole
-from fewbits.search.joint.criteria import Criterion
 from fewbits.search.joint.levels import CENTRE
 from fewbits.search.joint.sample import Maps, Sample
 from fewbits.search.joint.scan import Context, Design, scan

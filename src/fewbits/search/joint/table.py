@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from fewbits.arrays import Bytes, Floats, Ints, summed
+from fewbits.search.criteria import Criterion, total_cost
 from fewbits.search.jit import kernel
-from fewbits.search.joint.criteria import Criterion, total_cost
 from fewbits.search.joint.prices import Prices
 from fewbits.search.joint.programs import best_intervals
 from fewbits.search.joint.sample import Maps, Sample

@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fewbits.search.joint.rules import Recipe, fit_rule
+from fewbits.search.fusion.rules import Tuning, fit_rule
 from fewbits.search.joint.sample import FOLDS, Sample
 from fewbits.search.network.descent import SHARP, Descent
+from fewbits.search.network.ladder import Ladder, less_threshold
 from fewbits.search.network.network import Network
-from fewbits.search.network.operating import Ladder, less_threshold
 from fewbits.search.network.tilting import in_proportion, tilt_for, tilted
 
 _SHARP_ROUNDS = 3
@@ -18,19 +18,19 @@ _SHARP_ROUNDS = 3
 class Aim:
     rate: float
     untilted: Sample
-    recipe: Recipe
+    tuning: Tuning
 
     def retilted(self, network: Network) -> Network:
         """The network with the tilt that its own fusion asks for."""
         level = replace(network, sample=replace(network.sample, weights=self.untilted.weights))
-        rule = fit_rule(level.patterns, self.recipe, self.untilted.seed)
+        rule = fit_rule(level.patterns, self.tuning, self.untilted.seed)
         tilt = tilt_for(rule, level.patterns, self.rate)
         return replace(network, sample=tilted(level.sample, tilt))
 
     def reached(self, network: Network, descent: Descent) -> Network:
         """Descend under a better tilt, and then on the detections at one threshold."""
         first = self._ladder(network)
-        again = descent.judged(self.retilted(first.shifted()), self.recipe)
+        again = descent.judged(self.retilted(first.shifted()), self.tuning)
         ladders = [first, self._ladder(descent.descend(again, 2).network)]
         ladder = max(ladders, key=lambda ladder: ladder.detection)
         sharp = replace(descent, nodes={}, sharpness=SHARP)
@@ -41,7 +41,7 @@ class Aim:
         return max(ladders, key=lambda ladder: ladder.detection).shifted()
 
     def _ladder(self, network: Network) -> Ladder:
-        rule = fit_rule(network.patterns, self.recipe, self.untilted.seed)
+        rule = fit_rule(network.patterns, self.tuning, self.untilted.seed)
         return Ladder(network, rule, self.rate)
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from fewbits.arrays import Bytes, Floats, Ints
 from fewbits.model import bits_for
 from fewbits.search.joint.budget import Budget, levels_of
-from fewbits.search.joint.patterns import patterns_of
 from fewbits.search.joint.sample import Maps, Sample
 from fewbits.search.link import Link
-from fewbits.search.network.transmission import distinct
+from fewbits.search.patterns import patterns_of
+from fewbits.search.transmission import distinct
 
 _MOST_CONTEXTS = 64
 _MOST_CHECK_BITS = 2  # beyond those that a sensor's levels need

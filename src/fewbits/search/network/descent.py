@@ -13,14 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fewbits.arrays import Bytes, Floats, Ints, summed
+from fewbits.search.fusion.logistic import probabilities
+from fewbits.search.fusion.rules import Rule, Tuning, best_trial, fit_rule
 from fewbits.search.joint.budget import cuts_of
-from fewbits.search.joint.logistic import probabilities
-from fewbits.search.joint.patterns import codes_of
 from fewbits.search.joint.plan import FUSIONS, Plan
 from fewbits.search.joint.programs import cheapest_path
-from fewbits.search.joint.rules import Recipe, Rule, best_trial, fit_rule
 from fewbits.search.network.network import Centre, Network, with_readings
 from fewbits.search.network.nodes import Node
+from fewbits.search.patterns import codes_of
 from fewbits.threads import thread_map
 
 _LEVEL_PRICE, _UNION_PRICE = 0.25, 6.0  # in rows' worth of log loss
@@ -36,14 +36,14 @@ class Judged(NamedTuple):
     """A network, its fusion rule without each fold, and their loss on the folds."""
 
     network: Network
-    recipe: Recipe
+    tuning: Tuning
     rules: list[Rule]
     loss: float
 
 
 class _Response(NamedTuple):
     cost: float
-    symbol_of: Bytes
+    level_of: Bytes
 
 
 @dataclass(frozen=True)
@@ -55,24 +55,24 @@ class Descent:
     rows: float
     sharpness: float = _SOFT
 
-    def judged(self, network: Network, recipe: Recipe | None = None) -> Judged:
-        """Fit the fusion by a recipe, or by the best one."""
+    def judged(self, network: Network, tuning: Tuning | None = None) -> Judged:
+        """Fit the fusion by a tuning, or by the best one."""
         splits, seed = network.splits, network.sample.seed
-        if recipe is None:
-            recipe, rules, *_ = best_trial(splits, FUSIONS[self.plan.fusion], seed)
+        if tuning is None:
+            tuning, rules, *_ = best_trial(splits, FUSIONS[self.plan.fusion], seed)
         else:
-            recipe = recipe._replace(
-                depth=min(recipe.depth, sum(network.symbols) - len(network.maps))
+            tuning = tuning._replace(
+                depth=min(tuning.depth, sum(network.symbols) - len(network.maps))
             )
             rules = thread_map(
-                partial(fit_rule, recipe=recipe, seed=seed), [s.train for s in splits]
+                partial(fit_rule, tuning=tuning, seed=seed), [s.train for s in splits]
             )
         loss = sum(
             np.sum(self.losses(rule(held_out.codes)) * held_out.masses)
             for rule, (_, held_out) in zip(rules, splits, strict=True)
         )
         return Judged(
-            network, recipe, rules, float(loss + sum(map(network.optimism, network.maps)))
+            network, tuning, rules, float(loss + sum(map(network.optimism, network.maps)))
         )
 
     def descend(self, best: Judged, sweeps: int = _SWEEPS) -> Judged:
@@ -80,7 +80,7 @@ class Descent:
         for _ in range(sweeps if best.network.maps else 0):
             before, found = (
                 best.loss,
-                self.judged(self.swept(best.network, best.rules), best.recipe),
+                self.judged(self.swept(best.network, best.rules), best.tuning),
             )
             best = found if found.loss < before else best
             if found.loss > before * (1 - least_gain):
@@ -94,7 +94,7 @@ class Descent:
         if not self.plan.objective.seeks_error or sharpness <= _SOFT:
             return network
         sharp = replace(self, nodes={}, sharpness=min(sharpness, SHARP))
-        return sharp.descend(sharp.judged(network, judged.recipe)).network
+        return sharp.descend(sharp.judged(network, judged.tuning)).network
 
     def losses(self, log_odds: Floats) -> Floats:
         """The loss asked for, steadied by a share of log loss that fades as the rows grow."""
@@ -129,13 +129,13 @@ class Descent:
             crowded = costs.shape[1] > self.plan.budget.levels[j]
             allowed = np.unique(maps[j]) if crowded else np.arange(costs.shape[1], dtype=np.uint8)
             weighted, ranks = costs[:, allowed] * weights[:, None], sample.ranks[j]
-            cost, symbol_of = _best_response(ranks, sample.sizes[j], weighted)
+            cost, level_of = _best_response(ranks, sample.sizes[j], weighted)
             cost += network.optimism(j)
             for local in self.nodes[j].responses(costs[:, allowed]) if j in self.nodes else []:
                 rival = _best_response(local.ranks, local.candidates.size, weighted)
                 if rival.cost < cost:
-                    (cost, symbol_of), ranks, local_rules[j] = rival, local.ranks, local
-            maps[j] = allowed[symbol_of]
+                    (cost, level_of), ranks, local_rules[j] = rival, local.ranks, local
+            maps[j] = allowed[level_of]
             sent[:, i] = maps[j][ranks]
         sample = with_readings(sample, local_rules)
         return Network(sample, maps, network.channels, local_rules).tidied()
@@ -146,24 +146,24 @@ def _best_response(ranks: Ints, size: int, costs: Floats) -> _Response:
     by_interval = np.column_stack([summed(ranks, column, size) for column in costs.T])
     found = []
     for price in np.geomspace(_LEVEL_PRICE, _UNION_PRICE, 4):
-        symbol_of = np.zeros(size, np.uint8)
-        cheapest_path(by_interval, price, symbol_of)
-        cuts = cuts_of(symbol_of)
-        opening = len(np.unique(symbol_of[:-1])) - 1
-        cost = by_interval[np.arange(size), symbol_of].sum()
+        level_of = np.zeros(size, np.uint8)
+        cheapest_path(by_interval, price, level_of)
+        cuts = cuts_of(level_of)
+        opening = len(np.unique(level_of[:-1])) - 1
+        cost = by_interval[np.arange(size), level_of].sum()
         cost += _LEVEL_PRICE * opening + _UNION_PRICE * (len(cuts) - opening)
-        _centre_cuts(by_interval, symbol_of, cuts)
-        found.append(_Response(float(cost), symbol_of))
+        _centre_cuts(by_interval, level_of, cuts)
+        found.append(_Response(float(cost), level_of))
     return min(found, key=lambda response: response.cost)
 
 
-def _centre_cuts(by_interval: Floats, symbol_of: Bytes, cuts: Ints) -> None:
+def _centre_cuts(by_interval: Floats, level_of: Bytes, cuts: Ints) -> None:
     """Move each cut to the median of its posterior, since a flat cost's minimum is mostly luck."""
     low = 0
-    for cut, high in pairwise([*cuts, len(symbol_of) - 1]):
-        below, above = symbol_of[cut - 1], symbol_of[cut]
+    for cut, high in pairwise([*cuts, len(level_of) - 1]):
+        below, above = level_of[cut - 1], level_of[cut]
         costs = np.cumsum(by_interval[low : high - 1, below] - by_interval[low : high - 1, above])
         posterior = np.cumsum(np.exp((costs.min() - costs) / _CUT_NOISE))
         median = low + 1 + int(posterior.searchsorted(posterior[-1] / 2))
-        symbol_of[low:median], symbol_of[median:high] = below, above
+        level_of[low:median], level_of[median:high] = below, above
         low = median

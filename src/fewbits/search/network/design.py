@@ -10,10 +10,9 @@ from operator import attrgetter
 
 import numpy as np
 
+from fewbits.search.fusion.rules import Tuning, fit_rule
 from fewbits.search.joint.budget import Budget
-from fewbits.search.joint.patterns import patterns_of
 from fewbits.search.joint.plan import Plan
-from fewbits.search.joint.rules import Recipe, fit_rule
 from fewbits.search.joint.sample import FOLDS, Sample
 from fewbits.search.link import Link
 from fewbits.search.network.aiming import Aim
@@ -22,6 +21,7 @@ from fewbits.search.network.descent import Descent, Judged
 from fewbits.search.network.network import Network, with_readings
 from fewbits.search.network.nodes import Local, Node, even_levels, some_columns
 from fewbits.search.network.tilting import softened, tilt_for, tilted
+from fewbits.search.patterns import patterns_of
 
 _LOSS = attrgetter("loss")
 _FEWEST_ROWS = 30  # below this, held-out rows say nothing
@@ -39,12 +39,12 @@ class NetworkPlan:
     links: Sequence[Link]
     false_alarm: float | None = None
 
-    def design(self, sample: Sample, advance: Callable[[float], None]) -> tuple[Network, Recipe]:
+    def design(self, sample: Sample, advance: Callable[[float], None]) -> tuple[Network, Tuning]:
         """The quantizers, and how to fuse what arrives from them."""
         if sample.totals.sum() < _FEWEST_ROWS or len(np.unique(sample.folds)) < FOLDS:
             plain = {j: node.plain() for j, node in self._nodes(sample).items()}
-            recipe = Recipe(1.0, shrinkage=1.0 if self.plan.fusion in ("auto", "table") else None)
-            return self._start(sample, plain, garble=False), recipe
+            tuning = Tuning(1.0, shrinkage=1.0 if self.plan.fusion in ("auto", "table") else None)
+            return self._start(sample, plain, garble=False), tuning
         sample = self._softened(sample)
         searched = self._piloted(sample)
         nodes = self._nodes(searched)
@@ -56,7 +56,7 @@ class NetworkPlan:
         if nodes:  # better local rules may deserve other shares of the bits
             again = descent.judged(self._start(searched, best.network.local_rules))
             best = min(best, descent.descend(again), key=_LOSS)
-        return self._finished(best, sample, descent), best.recipe
+        return self._finished(best, sample, descent), best.tuning
 
     def among(self, sensors: Sequence[int]) -> "NetworkPlan":
         """The plan for some of the sensors, each read as one column."""
@@ -66,14 +66,14 @@ class NetworkPlan:
         columns, links = [[i] for i in range(len(sensors))], [self.links[j] for j in sensors]
         return NetworkPlan(replace(self.plan, budget=budget), columns, links, self.false_alarm)
 
-    def refined(self, network: Network, recipe: Recipe, sample: Sample) -> Network:
+    def refined(self, network: Network, tuning: Tuning, sample: Sample) -> Network:
         """The network with its cuts settled on a larger sample of its sensors' readings."""
         sample = self._softened(sample)
         network = Network(sample, network.maps, network.channels, {})
         if self.false_alarm is not None:
-            network = Aim(self.false_alarm, sample, recipe).retilted(network)
+            network = Aim(self.false_alarm, sample, tuning).retilted(network)
         descent = self._descent(network.sample, {})
-        best = descent.descend(descent.judged(network, recipe))
+        best = descent.descend(descent.judged(network, tuning))
         return self._finished(best, sample, descent)
 
     @property
@@ -136,13 +136,13 @@ class NetworkPlan:
             for j in own
         }
         patterns = patterns_of(sample, maps)
-        rule = fit_rule(patterns, Recipe(8.0), sample.seed)
+        rule = fit_rule(patterns, Tuning(8.0), sample.seed)
         return tilted(sample, tilt_for(rule, patterns, self.false_alarm))
 
     def _finished(self, judged: Judged, untilted: Sample, descent: Descent) -> Network:
         if self.false_alarm is None or not judged.network.maps:
             return descent.finished(judged)
-        return Aim(self.false_alarm, untilted, judged.recipe).reached(judged.network, descent)
+        return Aim(self.false_alarm, untilted, judged.tuning).reached(judged.network, descent)
 
 
 def _garbled(sample: Sample, links: Sequence[Link]) -> Sample:

@@ -9,12 +9,12 @@ from typing import Self
 import numpy as np
 
 from fewbits.arrays import Bytes, Floats
-from fewbits.search.joint.patterns import Patterns, patterns_of
-from fewbits.search.joint.rules import Rule, Split, all_codes
+from fewbits.search.fusion.rules import Rule, Split, all_codes
 from fewbits.search.joint.sample import FOLDS, Maps, Sample
 from fewbits.search.network.codewords import Channel
 from fewbits.search.network.nodes import Local, some_columns
-from fewbits.search.network.transmission import Matrices, simulated, through, transmit
+from fewbits.search.patterns import Patterns, patterns_of
+from fewbits.search.transmission import Matrices, simulated, through, transmit
 
 _MOST_TABULATED = 2**16
 _MOST_EXACT = 2**14  # received patterns that a fusion rule is fitted to
@@ -82,11 +82,11 @@ class Network:
     def tidied(self) -> Self:
         """Without constant sensors, or symbols that are neither sent nor made by a flip."""
         maps, channels = {}, {}
-        for j, symbol_of in self.maps.items():
-            used, renumbered = np.unique(symbol_of, return_inverse=True)
+        for j, level_of in self.maps.items():
+            used, renumbered = np.unique(level_of, return_inverse=True)
             link = self.channels[j].link
             if len(used) > 1 and link.flip:
-                maps[j], channels[j] = symbol_of, self.channels[j]
+                maps[j], channels[j] = level_of, self.channels[j]
             elif len(used) > 1:
                 maps[j] = renumbered.astype(np.uint8)
                 channels[j] = Channel(link, np.arange(len(used)))

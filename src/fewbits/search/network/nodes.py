@@ -11,16 +11,16 @@ from functools import cached_property
 import numpy as np
 
 from fewbits.arrays import Bytes, Floats, Ints
+from fewbits.search.fusion.curves import Growth, fit_score, fold_scores, roughness
+from fewbits.search.fusion.logistic import logistic_terms, prior_scores, probabilities
+from fewbits.search.fusion.objective import Softmax
+from fewbits.search.fusion.rules import Rule, Split, all_codes, best_trial, cell_numbers
 from fewbits.search.joint.budget import Budget, levels_of
 from fewbits.search.joint.candidates import NumericCandidates, numeric_candidates
-from fewbits.search.joint.logistic import logistic_terms, prior_scores, probabilities
-from fewbits.search.joint.objective import Softmax
-from fewbits.search.joint.patterns import Patterns, codes_of, patterns_of
 from fewbits.search.joint.plan import Plan
-from fewbits.search.joint.rules import Rule, Split, all_codes, best_trial, cell_numbers
 from fewbits.search.joint.sample import FOLDS, Maps, Sample
-from fewbits.search.network.smooth import Growth, fit_score, fold_scores, roughness
-from fewbits.search.network.transmission import distinct
+from fewbits.search.patterns import Patterns, codes_of, patterns_of
+from fewbits.search.transmission import distinct
 
 _CANDIDATES = 512
 _PART_LEVELS = 32

@@ -9,15 +9,15 @@ from dataclasses import replace
 import numpy as np
 
 from fewbits.arrays import Floats
+from fewbits.search.fusion.curves import Growth
+from fewbits.search.fusion.logistic import probabilities
+from fewbits.search.fusion.objective import Objective
+from fewbits.search.fusion.rules import Rule
 from fewbits.search.joint.budget import Budget
-from fewbits.search.joint.logistic import probabilities
-from fewbits.search.joint.objective import Objective
-from fewbits.search.joint.patterns import Patterns
 from fewbits.search.joint.plan import Plan
-from fewbits.search.joint.rules import Rule
 from fewbits.search.joint.sample import Sample, evidence_weights
 from fewbits.search.network.nodes import Node
-from fewbits.search.network.smooth import Growth
+from fewbits.search.patterns import Patterns
 
 _LEAST_WEIGHT = 100.0  # rows' worth that a tilt must leave to each class
 _MOST_WORTH = 150.0

@@ -1,0 +1,1 @@
+"""Questions about fitted models: how well they do, and how many bits they need."""

@@ -1,0 +1,147 @@
+"""How a model decides when its codes travel over noisy links."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fewbits.arrays import Floats, Ints
+from fewbits.data.training import check_labels, check_weights, whole_number
+from fewbits.model import LOST, Model, Value
+from fewbits.model.fusion import decide
+from fewbits.search.link import Link, Rates, links_for
+from fewbits.search.transmission import Received, merged, transmit
+from fewbits.threads import blocks
+
+_MOST_SCORES = 2**21  # patterns times classes, for an exact answer
+_BLOCK_PATTERNS = 2**16
+
+
+@dataclass(frozen=True, eq=False)
+class Performance:
+    """`confusion[i, k]` is the expected weight of the rows of class i that are decided as k.
+
+    `is_exact` tells whether every way that the messages can arrive was counted.
+    """
+
+    classes: tuple[Value, ...]
+    confusion: Floats
+    is_exact: bool
+
+    @property
+    def error(self) -> float:
+        wrong = ~np.eye(len(self.classes), dtype=bool)
+        return float(self.confusion[wrong].sum() / self.confusion.sum())
+
+    @property
+    def false_alarm(self) -> float:
+        """The share of the first class that is decided as the second; NaN if it has no rows."""
+        return self._alarms(0)
+
+    @property
+    def detection(self) -> float:
+        """The share of the second class that is decided as such; NaN if it has no rows."""
+        return self._alarms(1)
+
+    def _alarms(self, truth: int) -> float:
+        if len(self.classes) != 2:
+            raise ValueError(f"alarms need two classes, not {len(self.classes)}: see confusion")
+        total = self.confusion[truth].sum()
+        return float(self.confusion[truth, 1] / total) if total else np.nan
+
+    def __repr__(self) -> str:
+        names = ["error", "false_alarm", "detection"] if len(self.classes) == 2 else ["error"]
+        figures = ", ".join(f"{name}={getattr(self, name):.4g}" for name in names)
+        return f"Performance({figures}, is_exact={self.is_exact})"
+
+
+def evaluate(
+    model: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    flip: Rates = 0.0,
+    dropout: Rates = 0.0,
+    draws: int = 200_000,
+    random_state: int = 0,
+) -> Performance:
+    """The expected performance of a model on these rows, over the given links.
+
+    Parameters
+    ----------
+    model : Model, fitted estimator or Design
+    flip, dropout : float, list or dict
+        The chance that each bit flips, and that a message is lost: one rate for all sensors, one
+        for each in order, or ``{sensor: rate}``.
+    draws, random_state : int
+        If more than about a million patterns can arrive, at least so many transmissions are
+        simulated, from this seed.
+    """
+    model = _model_of(model)
+    links = links_for([sensor.name for sensor in model.sensors], flip, dropout)
+    draws, seed = (
+        whole_number("draws", draws, 1, 10**8),
+        whole_number("random_state", random_state, 0),
+    )
+    codes = model.transform(X)
+    if not len(codes):
+        raise ValueError("X has no rows to evaluate on")
+    labels, weights = _class_indices(model, y, len(codes)), check_weights(sample_weight, len(codes))
+    masses = np.zeros((len(model.classes), len(codes)))
+    masses[labels, np.arange(len(codes))] = 1.0 if weights is None else weights
+    if not masses.any():
+        raise ValueError("sample_weight is zero for every row")
+    sent = merged(codes[:, list(model.fusion.levels)], masses)
+    received, scores = received_scores(model, links, *sent, draws=draws, seed=seed)
+    confusion = [np.bincount(decide(scores), row, len(masses)) for row in received.masses]
+    return Performance(model.classes, np.array(confusion, dtype=np.float64), received.is_exact)
+
+
+def received_scores(
+    model: Model, links: list[Link], codes: Ints, masses: Floats, *, draws: int, seed: int
+) -> tuple[Received, Floats]:
+    """What arrives, and its scores. `codes` has a column for each sensor that the fusion reads."""
+    read = list(model.fusion.levels)
+    matrices = {
+        i: _by_level(links[j], model.sensors[j].bits, model.sensors[j].levels)
+        for i, j in enumerate(read)
+        if not links[j].is_perfect
+    }
+    most_cells = _MOST_SCORES // len(masses)
+    received = transmit(
+        codes.astype(np.int32), masses, matrices, most_cells=most_cells, draws=draws, seed=seed
+    )
+    levels, scores = np.array(list(model.fusion.levels.values())), []
+    for rows in blocks(len(received.codes), _BLOCK_PATTERNS):
+        arrived = np.zeros((rows.stop - rows.start, len(model.sensors)), np.int32, order="F")
+        arrived[:, read] = np.where(received.codes[rows] == levels, LOST, received.codes[rows])
+        scores.append(model.fused_scores(arrived))
+    return received, np.concatenate(scores)
+
+
+def _by_level(link: Link, bits: int, levels: int) -> Floats:
+    """The channel between levels. A word that no level uses counts as lost, which comes last."""
+    by_word = link.channel(bits)[:levels]
+    lost = by_word[:, levels:].sum(axis=1)
+    return np.column_stack([by_word[:, :levels], lost]) if lost.any() else by_word[:, :levels]
+
+
+def _model_of(source: Any) -> Model:
+    model = getattr(source, "model_", getattr(source, "model", source))
+    if not isinstance(model, Model):
+        raise TypeError(
+            "model must be a Model, a fitted estimator or a design, "
+            f"not {'an unfitted ' * hasattr(source, 'fit')}{type(source).__name__}"
+        )
+    return model
+
+
+def _class_indices(model: Model, y: Any, rows: int) -> Ints:
+    values, indices = check_labels(y, rows, None)
+    known = {label: i for i, label in enumerate(model.classes)}
+    labels = np.array([known.get(value, -1) for value in values])[indices]
+    if labels.min() < 0:
+        label = values[indices[labels.argmin()]]
+        raise ValueError(f"y holds {label!r}, but the model's classes are {list(model.classes)}")
+    return labels

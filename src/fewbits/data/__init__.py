@@ -1,0 +1,1 @@
+"""Training rows, in memory or in parts: checked, weighed, sampled and summed."""

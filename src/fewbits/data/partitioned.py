@@ -1,0 +1,133 @@
+"""Rows in parts that are never all at hand, as a `Source`."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from fewbits.arrays import Floats, Ints
+from fewbits.data.sampling import sampling_rates, stacked, taken, thinned
+from fewbits.data.training import (
+    ClassWeight,
+    Training,
+    check_classes,
+    check_labels,
+    check_some_weights,
+    class_factors,
+    with_weight,
+)
+from fewbits.data.weights import WeightSums
+from fewbits.model import Frame, Value
+from fewbits.tasks import Add, added_by_key
+
+Summary = TypeVar("Summary")
+
+
+class Parts(Protocol):
+    """Unchecked features, labels and weights, in parts that can be read again and again."""
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The features' names."""
+
+    @property
+    def target(self) -> str | None:
+        """The labels' name."""
+
+    def over_parts(
+        self,
+        summary: Callable[[Any, Any, Any, int], Summary],
+        add: Add[Summary],
+        columns: Collection[str],
+    ) -> Summary:
+        """One pass. `summary` takes those columns of a part, its labels, weights and number."""
+
+
+class _Census(NamedTuple):
+    classes: dict[Value, Floats]  # each one's rows and weight
+    weights: WeightSums
+
+
+@dataclass(frozen=True)
+class Partitioned:
+    """Checked parts. Only a sample and sums ever leave the place where a part is read."""
+
+    parts: Parts
+    classes: tuple[Value, ...]
+    class_weights: Floats
+    class_rows: Ints
+    class_totals: Floats
+    weight_sums: WeightSums
+
+    @classmethod
+    def of(cls, parts: Parts, class_weight: ClassWeight) -> "Partitioned":
+        """Takes one pass over the labels and weights."""
+        if not parts.names:
+            raise ValueError("X has no columns")
+        census = parts.over_parts(partial(_census, parts.target), _added_censuses, ())
+        if not census.classes:
+            raise ValueError("X has no rows, or sample_weight is zero for every row")
+        classes = check_classes(list(census.classes), parts.target)
+        rows, totals = np.transpose([census.classes[label] for label in classes])
+        factors = class_factors(class_weight, classes, totals)
+        return cls(parts, classes, factors, rows.astype(np.int64), totals, census.weights)
+
+    def sample(self, size: int, seed: int) -> Training:
+        rates = sampling_rates(self.class_rows, size)
+        return self.summarise(lambda part, i: taken(thinned(part, rates, (seed, i))), stacked)
+
+    def summarise(
+        self,
+        summary: Callable[[Training, int], Summary],
+        add: Add[Summary],
+        columns: Collection[str] | None = None,
+    ) -> Summary:
+        names = [name for name in self.parts.names if columns is None or name in columns]
+        # What is sent to the parts must not hold the parts themselves.
+        no_rows, target = np.zeros(0, np.uint8), self.parts.target
+        like = Training(
+            Frame.of({}, 0), self.classes, no_rows, None, self.class_weights, target, None
+        )
+
+        def of_part(X: Any, y: Any, weights: Any, number: int) -> list[Summary]:
+            part = _checked(like, Frame(X) if names else Frame.of({}, len(y)), y, weights)
+            return [summary(part, number)] if len(part.labels) else []
+
+        def add_any(found: list[list[Summary]]) -> list[Summary]:
+            held = [one for some in found for one in some]
+            return [add(held)] if len(held) > 1 else held
+
+        return self.parts.over_parts(of_part, add_any, names)[0]
+
+
+def _census(target: str | None, _: Any, y: Any, weights: Any, number: int) -> _Census:
+    if not len(y):
+        return _Census({}, WeightSums.of(None, 0))
+    values, labels = check_labels(y, len(y), target)
+    labels, weights, _kept = with_weight(labels, check_some_weights(weights, len(y)))
+    rows = np.bincount(labels, minlength=len(values))
+    totals = rows if weights is None else np.bincount(labels, weights, len(values))
+    classes = {values[i]: np.array([rows[i], totals[i]], np.float64) for i in np.flatnonzero(rows)}
+    return _Census(classes, WeightSums.of(weights, len(labels)))
+
+
+def _added_censuses(censuses: list[_Census]) -> _Census:
+    classes = added_by_key(census.classes for census in censuses)
+    return _Census(classes, WeightSums.added([census.weights for census in censuses]))
+
+
+def _checked(like: Training, frame: Frame, y: Any, weights: Any) -> Training:
+    """One part, with its labels as positions among the classes of the whole."""
+    if len(y) != frame.rows:
+        raise ValueError(f"X has {frame.rows} rows here, but y has {len(y)}")
+    if not frame.rows:
+        return like
+    values, labels = check_labels(y, frame.rows, like.target)
+    labels, weights, kept = with_weight(labels, check_some_weights(weights, frame.rows))
+    positions = [like.classes.index(v) if v in like.classes else -1 for v in values]
+    labels = np.array(positions, np.int16).take(labels)
+    if labels.min(initial=0) < 0:
+        raise ValueError("the labels changed between two passes over the rows")
+    return replace(like, frame=frame, labels=labels.astype(np.uint8), weights=weights, kept=kept)

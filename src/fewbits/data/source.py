@@ -1,0 +1,104 @@
+"""Training rows as the searches reach them: a sample, and passes whose results add up."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from fewbits.arrays import Floats, Ints
+from fewbits.data.partitioned import Partitioned, Parts
+from fewbits.data.sampling import sampling_rates, thinned
+from fewbits.data.training import ClassWeight, Training, check_training
+from fewbits.data.weights import WeightSums
+from fewbits.model import Value
+from fewbits.model.lazy import is_lazy
+from fewbits.tasks import Add
+
+Summary = TypeVar("Summary")
+
+
+class Source(Protocol):
+    """Rows in one or more parts, which all have the same columns and classes."""
+
+    @property
+    def classes(self) -> tuple[Value, ...]:
+        """The labels, in order."""
+
+    @property
+    def class_rows(self) -> Ints:
+        """The number of rows of each class."""
+
+    @property
+    def class_totals(self) -> Floats:
+        """The sample weight of each class."""
+
+    @property
+    def weight_sums(self) -> WeightSums:
+        """What the sample weights are like."""
+
+    def sample(self, size: int, seed: int) -> Training:
+        """Every row if there are at most `size`; otherwise about `sampling_rates` of each class."""
+
+    def summarise(
+        self,
+        summary: Callable[[Training, int], Summary],
+        add: Add[Summary],
+        columns: Collection[str] | None = None,
+    ) -> Summary:
+        """One pass: the total of each part's summary, given the part and its number.
+
+        `add` totals some summaries as one more. Both functions may run on another machine, so
+        they must not refer to the source. A part may hold only the `columns` named.
+        """
+
+
+def source_of(X: Any, y: Any, sample_weight: Any, class_weight: ClassWeight) -> Source:
+    """What `fit` was given, checked: data in memory, Dask collections, or `Parts` alone as `X`."""
+    if is_lazy(X):
+        from fewbits.cluster.frames import FrameParts
+
+        return Partitioned.of(FrameParts.of(X, y, sample_weight), class_weight)
+    if hasattr(type(X), "over_parts"):
+        parts: Parts = X
+        return Partitioned.of(parts, class_weight)
+    return InMemory(check_training(X, y, sample_weight, class_weight))
+
+
+@dataclass(frozen=True)
+class InMemory:
+    """Rows that are all at hand, as one part."""
+
+    training: Training
+
+    @property
+    def classes(self) -> tuple[Value, ...]:
+        return self.training.classes
+
+    @cached_property
+    def class_rows(self) -> Ints:
+        return np.bincount(self.training.labels)
+
+    @cached_property
+    def class_totals(self) -> Floats:
+        labels, weights = self.training.labels, self.training.weights
+        totals = self.class_rows if weights is None else np.bincount(labels, weights)
+        return totals.astype(np.float64)
+
+    @cached_property
+    def weight_sums(self) -> WeightSums:
+        return WeightSums.of(self.training.weights, len(self.training.labels))
+
+    def sample(self, size: int, seed: int) -> Training:
+        if self.class_rows.sum() <= size:
+            return self.training
+        return thinned(self.training, sampling_rates(self.class_rows, size), seed)
+
+    def summarise(
+        self,
+        summary: Callable[[Training, int], Summary],
+        add: Add[Summary],
+        columns: Collection[str] | None = None,
+    ) -> Summary:
+        return summary(self.training, 0)

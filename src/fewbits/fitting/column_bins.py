@@ -1,0 +1,160 @@
+"""From one column's tally to its best bins."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fewbits.arrays import Floats, Ints
+from fewbits.fitting.bin_options import BinOptions
+from fewbits.fitting.tallies import CategoricalTally, NumericTally, Tally, extra_levels
+from fewbits.model import ColumnQuantizer
+from fewbits.model.evidence import filled_shares, shares_of
+from fewbits.search.column import Limits, best_bins, best_groups, follows, pooled, trend_of
+from fewbits.search.cost import Cost, infinite_without
+from fewbits.theory import Divergence
+
+_LEAST_BOUND = 10.0
+_SCANNED_CELLS = 1024
+_SOME = 1e-30  # of a row
+
+
+@dataclass(frozen=True)
+class ColumnBins:
+    """A column's bins. The first `ordinary` levels are neither missing, special nor unseen."""
+
+    quantizer: ColumnQuantizer
+    weights: Floats  # of each level and class, in units of one row
+    ordinary: int
+    trend: str | None
+    optimal: bool
+    given_up: tuple[str, ...]  # what to warn of
+
+
+class _Ordinary(NamedTuple):
+    """The ordinary bins: cuts, or each category's bin."""
+
+    rule: Sequence[float] | Ints
+    weights: Floats
+    optimal: bool
+
+
+def best_column_bins(column: Tally, options: BinOptions, priors: Floats) -> ColumnBins:
+    """`priors` is the mass that each class has in all, as the divergence sees it.
+
+    Where a pure bin's divergence is infinite, the search bounds it. Pure bins are then kept only
+    if they still win with half a row of the absent class filled in.
+    """
+    divergence, numeric = options.divergence, isinstance(column, NumericTally)
+    inner = column.sums[-1] if isinstance(column, NumericTally) else column.weights.sum(axis=0)
+    totals = inner + column.extras.sum(axis=0)
+    limits, free = options.limits(totals.sum()), Cost.of(divergence, priors / totals)
+    mixed = limits.min_events and limits.min_non_events
+    cost = free if mixed else _bounded_cost(column, divergence, priors, totals)
+    found = _search(column, options, cost, limits.fallbacks())
+    needed = infinite_without(divergence)
+    if len(totals) == 2 and not found.weights[:, needed].all() and options.cuts is None:
+        least = np.maximum([limits.min_non_events, limits.min_events], _SOME * needed).tolist()
+        stricter = replace(limits, min_non_events=least[0], min_events=least[1])
+        other = _search(column, options, free, [stricter])
+
+        def worth(bins: _Ordinary) -> float:
+            weights = np.vstack([bins.weights, column.extras])
+            return float(
+                divergence_parts(divergence, weights, filled_shares(weights), priors).sum()
+            )
+
+        if len(other.weights) and not stricter.broken(other.weights):
+            found = max(found, other, key=worth)
+    choices = len(column.values) if isinstance(column, NumericTally) else len(column.weights)
+    options = options if numeric else replace(options, monotone=None, decimals=None)
+    notes = unmet(found.weights, choices if options.cuts is None else 1, options, limits)
+    return _finished(column, options, found, notes)
+
+
+def divergence_parts(
+    divergence: Divergence, weights: Floats, filled: Floats, priors: Floats | None = None
+) -> Floats:
+    """Each bin's part of the divergence, on the `filled` shares where it would be infinite."""
+    needed = infinite_without(divergence)
+    shares = np.where(needed if weights.shape[1] == 2 else needed.any(), filled, shares_of(weights))
+    factors = np.ones(weights.shape[1]) if priors is None else priors
+    return 0.0 - Cost.of(divergence, factors).cells(shares)
+
+
+def unmet(weights: Floats, choices: int, options: BinOptions, limits: Limits) -> list[str]:
+    """The limits that ordinary bins break, or that left one bin where `choices` values differ."""
+    if not weights.any():
+        return ["min_levels cannot be met"] if limits.min_levels > 1 else []
+    notes = [f"{name} cannot be met" for name in limits.broken(weights)]
+    if not notes and len(weights) == 1 and choices > 1 and options.levels > 1:
+        names = ["min_share", "min_events", "min_non_events", "max_pvalue"]
+        binding = [name for name in names if getattr(options, name)]
+        binding += ["decimals"] * (options.decimals is not None)
+        binding += ["monotone"] * (options.monotone not in (None, "auto"))
+        notes += [f"no split was found under {' and '.join(binding)}"] * bool(binding)
+    return notes
+
+
+def _bounded_cost(column: Tally, divergence: Divergence, priors: Floats, totals: Floats) -> Cost:
+    """A bin's likelihood ratio counts only up to the number of rows in the rarest class.
+
+    That is as much as the data could show for a bin without that class. In a column of few
+    values, the bound widens to take in any value that has every class.
+    """
+    bound = max(totals.min(), _LEAST_BOUND)
+    if isinstance(column, CategoricalTally) or len(column.sums) <= _SCANNED_CELLS:
+        cells = np.diff(column.sums, axis=0) if isinstance(column, NumericTally) else column.weights
+        shares = cells[(cells > 0).all(axis=1)] / totals
+        bound = (shares.max(axis=1) / shares.min(axis=1)).max(initial=bound)
+    low, high = priors.min() / priors.max(), priors.max() / priors.min()
+    if len(priors) == 2:
+        low = high = priors[1] / priors[0]
+    return Cost.of(divergence, priors / totals, low / bound, high * bound)
+
+
+def _search(column: Tally, options: BinOptions, cost: Cost, attempts: list[Limits]) -> _Ordinary:
+    """The best bins under the first of `attempts` that any bins meet; failing all, one bin."""
+    if isinstance(column, CategoricalTally):
+        if not len(column.weights):
+            return _Ordinary(np.zeros(0, np.int64), column.weights, True)
+        for limits in attempts:
+            groups = best_groups(column.weights, cost, limits, options.exhaustive)
+            if groups.cost < math.inf:
+                break
+        return _Ordinary(groups.bins, pooled(column.weights, groups.bins), groups.optimal)
+    if options.cuts is not None or len(column.sums) == 1:
+        cuts = options.cuts or ()
+        return _Ordinary(cuts, column.weights_between(cuts), options.cuts is None)
+    trend = options.monotone if column.sums.shape[1] == 2 else None
+    for limits in attempts:
+        bins = best_bins(column.sums, cost, limits, trend, options.exhaustive)
+        if bins.cost < math.inf:
+            break
+    weights = np.diff(column.sums[bins.edges], axis=0)
+    return _Ordinary(column.cuts(bins.edges), weights, bins.optimal)
+
+
+def _finished(column: Tally, options: BinOptions, found: _Ordinary, notes: list[str]) -> ColumnBins:
+    count, classes = found.weights.shape
+    every = np.vstack([found.weights, column.extras])
+    sizes = every.sum(axis=1, keepdims=True)
+    rates = np.divide(
+        every, sizes, out=np.full(every.shape, 9.0), where=sizes > 0
+    )  # empty: far off
+    levels = extra_levels(column, options, rates[:count], rates[count:])
+    trend = None
+    if isinstance(column, CategoricalTally):
+        quantizer: ColumnQuantizer = column.quantizer(np.asarray(found.rule), levels)
+    else:
+        quantizer = column.quantizer(tuple(found.rule), levels)
+        held = rates[:count, 1][sizes[:count, 0] > 0]
+        trend = trend_of(held) if classes == 2 else None
+        if options.cuts and options.monotone != "auto" and not follows(held, options.monotone):
+            notes.append(f"monotone={options.monotone!r} cannot be met with the given cuts")
+    weights = np.zeros((quantizer.levels, classes))
+    np.add.at(weights, [*range(count), *levels], every)
+    spoilt = min(levels) < count or any("cannot" in note for note in notes)
+    return ColumnBins(quantizer, weights, count, trend, found.optimal and not spoilt, tuple(notes))

@@ -1,0 +1,89 @@
+"""Read the `sensors`, `flip` and `dropout` that a user gave."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+from fewbits.data.training import Training
+from fewbits.model import bits_for
+from fewbits.search.joint.budget import Budget
+from fewbits.search.link import Link, Rates, links_for
+
+Nodes: TypeAlias = Mapping[Any, Iterable[str | int]] | None
+
+_MOST_LINK_LEVELS = 128  # so that they and "lost" fit in a byte
+_MOST_TABLE_BITS = 16
+_MOST_LOSSY_TABLE_BITS = 10  # a bit that may be lost takes three slots, and 3**10 < 2**16
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Each sensor's columns: the nodes in the order given, then every other column alone."""
+
+    rows: Training
+    columns: dict[str, list[str]]
+
+    @classmethod
+    def of(cls, nodes: Nodes, rows: Training) -> "Layout":
+        if nodes is not None and not isinstance(nodes, Mapping):
+            raise TypeError(f'sensors must be a dict such as {{"node": ["a", "b"]}}, not {nodes!r}')
+        columns: dict[str, list[str]] = {}
+        owners: dict[str, str] = {}
+        for key, given in (nodes or {}).items():
+            node = str(key)
+            if node in columns:
+                raise ValueError(f"sensors names the node {node!r} twice")
+            keys = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+            own = {rows.column_name(key, f"sensors[{node!r}]") for key in keys}
+            if not own:
+                raise ValueError(f"sensors gives the node {node!r} no columns")
+            columns[node] = [name for name in rows.frame.names if name in own]
+            for name in columns[node]:
+                if owners.setdefault(name, node) != node:
+                    raise ValueError(
+                        f"column {name!r} is in two sensors, {owners[name]!r} and {node!r}"
+                    )
+        for name in (name for name in rows.frame.names if name not in owners):
+            if columns.setdefault(name, [name]) != [name]:
+                raise ValueError(f"the node {name!r} has the name of a column outside it")
+        return cls(rows, columns)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.columns)
+
+    @property
+    def positions(self) -> list[list[int]]:
+        position = {name: j for j, name in enumerate(self.rows.frame.names)}
+        return [[position[name] for name in own] for own in self.columns.values()]
+
+    def sensor_name(self, key: object, parameter: str) -> str:
+        """The sensor that a user means: by its name, or its one column's name or position."""
+        if str(key) in self.columns:
+            return str(key)
+        column = self.rows.column_name(key, parameter)
+        sensor = next(name for name, own in self.columns.items() if column in own)
+        if len(self.columns[sensor]) > 1:
+            raise ValueError(f"{parameter} names the column {column!r}: name its node, {sensor!r}")
+        return sensor
+
+    def links(self, flip: Rates, dropout: Rates) -> list[Link]:
+        def named(parameter: str, rates: Rates) -> Rates:
+            if not isinstance(rates, Mapping):
+                return rates
+            return {self.sensor_name(key, parameter): rate for key, rate in rates.items()}
+
+        return links_for(self.names, named("flip", flip), named("dropout", dropout))
+
+
+def within_reach(budget: Budget, links: list[Link], fusion: str) -> Budget:
+    """The budget, less what the fusion could not tabulate once words flip or are lost."""
+    levels = tuple(
+        most if link.is_perfect else min(most, _MOST_LINK_LEVELS)
+        for most, link in zip(budget.levels, links, strict=True)
+    )
+    budget = replace(budget, levels=levels).capped(sum(map(bits_for, levels)))
+    if fusion != "table":
+        return budget
+    is_lossy = any(link.dropout for link in links)
+    return budget.capped(_MOST_LOSSY_TABLE_BITS if is_lossy else _MOST_TABLE_BITS)

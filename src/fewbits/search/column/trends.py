@@ -1,0 +1,146 @@
+"""The exact search among a few candidates when neighbouring bins constrain each other."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fewbits.arrays import Floats, Ints
+from fewbits.search.column.limits import Limits, apart
+from fewbits.search.jit import kernel
+
+# The direction of each stretch of a trend, in order. A stretch may be empty.
+TRENDS: dict[str | None, Ints] = {
+    None: np.array([0]),
+    "rising": np.array([1]),
+    "falling": np.array([-1]),
+    "peak": np.array([1, -1]),
+    "valley": np.array([-1, 1]),
+}
+
+
+class Spans(NamedTuple):
+    """Entry [i, j] describes the bin from candidate i to j; it costs infinity if not allowed."""
+
+    costs: Floats
+    heights: Floats  # what the trend orders
+    rates: Floats  # these two are read only by the z test
+    sizes: Floats
+
+
+def follows(rates: Floats, trend: str | None) -> bool:
+    """Whether the rates have this trend, perhaps with level steps."""
+    steps = (rates[1:] - rates[:-1]).tolist()
+    for sign in TRENDS[trend].tolist():
+        while steps and sign * steps[0] >= 0:
+            steps.pop(0)
+    return not steps
+
+
+def trend_of(rates: Floats) -> str | None:
+    """The simplest trend that the rates have; None for no trend, or for a single bin."""
+    return next((t for t in TRENDS if t and len(rates) > 1 and follows(rates, t)), None)
+
+
+def best_path(
+    spans: Spans, trend: str | None, limits: Limits, tolerance: float
+) -> tuple[Ints, float]:
+    """The candidates at which the best bins meet, and their cost, infinite if nothing fits.
+
+    Of equally good binnings: the fewest bins, then the lowest last cut, and so on leftwards.
+    """
+    signs, totals = TRENDS[trend], _totals(spans, trend, limits)
+    path = np.empty(len(totals), np.int64)
+    first, least = _trace(spans, signs, limits.z, totals, limits.min_levels, tolerance, path)
+    return path[first:], least
+
+
+def stretch_costs(spans: Spans, trend: str, limits: Limits) -> list[float]:
+    """The least cost of bins that end in each stretch of the trend."""
+    return list(_totals(spans, trend, limits)[..., -1].min(axis=(0, 2)).tolist())
+
+
+def _totals(spans: Spans, trend: str | None, limits: Limits) -> Floats:
+    count, signs = len(spans.costs), TRENDS[trend]
+    totals = np.empty((count, len(signs), min(limits.levels, count - 1), count))
+    totals.fill(np.inf)
+    _fill(spans, signs, limits.z, totals)
+    return totals
+
+
+@kernel
+def _fill(spans: Spans, signs: Ints, z: float, totals: Floats) -> None:
+    """`totals[i, stretch, k, j]` becomes the least cost of k + 1 bins, the last from i to j."""
+    count, stretches, levels, _ = totals.shape
+    costs, heights, rates, sizes = spans
+    onward = np.empty(count)
+    for stop in range(count):
+        totals[0, 0, 0, stop] = costs[0, stop]
+    for cut in range(1, count - 1):
+        nearest = cut + 1
+        while nearest < count and costs[cut, nearest] == np.inf:
+            nearest += 1
+        # The loops over stops have unsigned indices and no branch, so they are vectorised.
+        stops = range(np.uint64(nearest), np.uint64(count))
+        for start in range(cut):
+            if costs[start, cut] == np.inf:
+                continue
+            height, rate, size = heights[start, cut], rates[start, cut], sizes[start, cut]
+            for stretch in range(stretches):
+                sign = float(signs[stretch])
+                for stop in stops:
+                    onward[stop] = (
+                        costs[cut, stop] if sign * (heights[cut, stop] - height) >= 0 else np.inf
+                    )
+                if z > 0:
+                    for stop in stops:
+                        if not apart(rate, size, rates[cut, stop], sizes[cut, stop], z):
+                            onward[stop] = np.inf
+                for k in range(min(levels - 1, start + 1)):
+                    before = min(totals[start, stretch, k, cut], totals[start, 0, k, cut])
+                    if before < np.inf:
+                        for stop in stops:
+                            old, new = totals[cut, stretch, k + 1, stop], before + onward[stop]
+                            totals[cut, stretch, k + 1, stop] = new if new < old else old
+
+
+@kernel
+def _trace(
+    spans: Spans,
+    signs: Ints,
+    z: float,
+    totals: Floats,
+    min_levels: int,
+    tolerance: float,
+    path: Ints,
+) -> tuple[int, float]:
+    """Write the best path at the end of `path`; return where it begins, and its cost."""
+    count, stretches, levels, _ = totals.shape
+    _, heights, rates, sizes = spans
+    least, cut, stretch, level = np.inf, 0, 0, 0
+    for k in range(min_levels - 1, levels):
+        for start in range(count - 1):
+            for option in range(stretches):
+                if totals[start, option, k, count - 1] < least - tolerance:
+                    least, cut, stretch, level = (
+                        totals[start, option, k, count - 1],
+                        start,
+                        option,
+                        k,
+                    )
+    path[count - 1], path[count - 2] = count - 1, cut
+    for k in range(level - 1, -1, -1):
+        stop, sign, reached = path[count + k - level], signs[stretch], stretch
+        best, origin = np.inf, 0
+        for start in range(cut):
+            ordered = sign * (heights[cut, stop] - heights[start, cut]) >= 0
+            if ordered and (
+                z == 0
+                or apart(
+                    rates[start, cut], sizes[start, cut], rates[cut, stop], sizes[cut, stop], z
+                )
+            ):
+                for option in range(reached + 1):
+                    if totals[start, option, k, cut] < best - tolerance:
+                        best, origin, stretch = totals[start, option, k, cut], start, option
+        path[count + k - level - 2] = cut = origin
+    return count - level - 2, least

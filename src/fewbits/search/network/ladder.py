@@ -1,0 +1,180 @@
+"""Offer detectors near one design, for held-out negatives to choose among.
+
+A few bits give only a few thresholds, and none need lie near the rate that is wanted. Shifting
+all the cuts together fills the gaps between them.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import betaincinv, expit, logit
+
+from fewbits.arrays import Bytes, Floats
+from fewbits.search.fusion.rules import Rule
+from fewbits.search.joint.budget import cuts_of
+from fewbits.search.joint.sample import Maps
+from fewbits.search.network.network import Network
+
+_WIDEST_GAP = 0.08  # between two thresholds' false-alarm rates, as a share of the rate wanted
+_SHIFTS = np.sinh(np.arange(-45, 46) / 11) / 10  # in log-odds of the share below a cut
+_STEP = 0.2
+_SHIFT_PRICE = 0.005  # in detection rate, for a shift of one
+_SCORE_DECIMALS = 7  # closer scores are one, since a model rounds them
+
+
+def negatives_needed(rate: float, confidence: float) -> int:
+    """The fewest held-out negatives that prove a rate, if none of them raises an alarm."""
+    return math.ceil(math.log1p(-confidence) / math.log1p(-rate))
+
+
+def highest_rate(alarms: float | Floats, negatives: float, confidence: float) -> Floats:
+    """The Clopper-Pearson upper bound on the rate behind so many alarms."""
+    return np.asarray(betaincinv(alarms + 1, np.maximum(negatives - alarms, 1e-9), confidence))
+
+
+def less_threshold(rule: Rule, threshold: float) -> Rule:
+    """The rule whose score is positive where this one's passes the threshold."""
+    weights = rule.weights.copy()
+    weights[:, -1] -= threshold
+    return replace(rule, weights=weights)
+
+
+class Detector(NamedTuple):
+    """A detector: an alarm is a score above `threshold`, with the cuts moved by `shift`."""
+
+    shift: float
+    threshold: float
+
+
+class _Roc(NamedTuple):
+    """The distinct scores, falling, and each class's share of rows in the first so many."""
+
+    scores: Floats
+    false_alarms: Floats
+    detections: Floats
+
+    def above(self, threshold: float) -> int:
+        return len(self.scores) - int(self.scores[::-1].searchsorted(threshold, side="right"))
+
+    def threshold(self, above: int) -> float:
+        return float(self.scores[above - 1 : above + 1].mean()) if above else math.inf
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """Detectors near one design, with their rates on its sample."""
+
+    network: Network
+    rule: Rule
+    rate: float
+
+    @cached_property
+    def is_coarse(self) -> bool:
+        """Whether the thresholds leave a gap near the rate, for shifts to fill."""
+        reached = self._roc(0.0).false_alarms / self.rate
+        return bool(np.diff(reached.clip(0.5, 1.5)).max() > _WIDEST_GAP)
+
+    @cached_property
+    def aimed(self) -> Detector:
+        """The best detector within the rate."""
+
+        def best(shift: float) -> tuple[float, Detector]:
+            roc = self._rocs[shift]
+            within = roc.detections[:-1][roc.false_alarms[:-1] <= self.rate]
+            worth = within[-1] * (1 - _SHIFT_PRICE * shift**2)
+            return worth, Detector(shift, roc.threshold(int(within.argmax())))
+
+        return max(map(best, sorted(self._rocs, key=abs)), key=itemgetter(0))[1]
+
+    @property
+    def detection(self) -> float:
+        """The aimed detector's."""
+        roc = self._rocs[self.aimed.shift]
+        return float(roc.detections[roc.above(self.aimed.threshold)])
+
+    @property
+    def price(self) -> float:
+        """The detection rate that a shift buys with a unit of false-alarm rate, at the aim."""
+        rates = []
+        for roc in (self._roc(self.aimed.shift + step) for step in (-_STEP, _STEP)):
+            above = roc.above(self.aimed.threshold)
+            rates.append(np.array([roc.false_alarms[above], roc.detections[above]]))
+        false_alarms, detections = np.abs(rates[1] - rates[0]) + 1e-9
+        return float(detections / false_alarms)
+
+    def detectors(self) -> Iterator[Detector]:
+        """From the quietest detector, through the aimed one, to the loudest.
+
+        Each raises the alarms of the one before, or nearly, so few fail a test by chance alone.
+        """
+        return chain(reversed([*self._walk(-1)]), [self.aimed], self._walk(1))
+
+    def shifted(self) -> Network:
+        """The network with the cuts of the aimed detector."""
+        return replace(self.network, maps=self.maps(self.aimed.shift)).tidied()
+
+    def maps(self, shift: float) -> Maps:
+        """Every cut moved towards more alarms, or towards fewer if `shift` is negative."""
+        return {
+            j: _shifted(level_of, *self._bearings[j], shift)
+            for j, level_of in self.network.maps.items()
+        }
+
+    def _walk(self, step: int) -> Iterator[Detector]:
+        """Move the threshold where that is a small step, and shift the cuts where it is not."""
+        detector, shifts = self.aimed, list(self._rocs)[::step]
+        ahead = iter(shifts[shifts.index(detector.shift) + 1 :])
+        while True:
+            roc = self._rocs[detector.shift]
+            here = roc.above(detector.threshold)
+            can_move = 0 <= here + step < len(roc.scores)
+            gap = abs(roc.false_alarms[here + step] - roc.false_alarms[here]) if can_move else 1.0
+            if gap > _WIDEST_GAP * self.rate and (shift := next(ahead, None)) is not None:
+                detector = Detector(shift, detector.threshold)
+            elif can_move:
+                detector = Detector(detector.shift, roc.threshold(here + step))
+            else:
+                return
+            yield detector
+
+    @cached_property
+    def _rocs(self) -> dict[float, _Roc]:
+        return {
+            shift: self._roc(shift) for shift in (_SHIFTS.tolist() if self.is_coarse else [0.0])
+        }
+
+    def _roc(self, shift: float) -> _Roc:
+        patterns = replace(self.network, maps=self.maps(shift)).patterns
+        scores = self.rule(patterns.codes)[0].round(_SCORE_DECIMALS)
+        rising, which = np.unique(-scores, return_inverse=True)
+        shares = (np.append(0, np.cumsum(np.bincount(which, m))) / m.sum() for m in patterns.masses)
+        return _Roc(-rising, *shares)
+
+    @cached_property
+    def _bearings(self) -> dict[int, tuple[Floats, Floats]]:
+        """For each sensor, the share of rows below each interval and each symbol's mean score."""
+        sample, patterns, bearings = self.network.sample, self.network.patterns, {}
+        weights = sample.weights * (np.array([0.9, 0.1]) / sample.totals)[sample.labels]
+        for i, j in enumerate(self.network.maps):
+            masses = np.bincount(sample.ranks[j], weights, sample.sizes[j])[:-1] + 1e-12
+            codes, alarm = patterns.codes.copy(), np.empty(patterns.levels[i])
+            for symbol in range(len(alarm)):
+                codes[:, i] = symbol
+                alarm[symbol] = self.rule(codes)[0] @ patterns.masses[1]
+            bearings[j] = np.append(0, np.cumsum(masses)) / masses.sum(), alarm
+        return bearings
+
+
+def _shifted(level_of: Bytes, below: Floats, alarm: Floats, shift: float) -> Bytes:
+    cuts = cuts_of(level_of)
+    runs = level_of[np.append(0, cuts)]
+    shares = expit(logit(below[cuts]) - shift * np.sign(np.diff(alarm[runs])))
+    nearest = np.rint(np.interp(shares, below, np.arange(len(below)))).astype(np.intp)
+    cuts = np.maximum.accumulate(nearest.clip(1, max(len(below) - 2, 1)))
+    return np.append(runs.repeat(np.diff([0, *cuts, len(below) - 1])), level_of[-1])

@@ -1,0 +1,115 @@
+"""One column's best bins given the rest of a scorecard, on a quadratic model of the loss."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fewbits.arrays import Floats, Ints
+from fewbits.search.column.categories import pooled
+from fewbits.search.column.limits import Limits
+from fewbits.search.column.runs import running_sums
+from fewbits.search.column.shortlist import even_points
+from fewbits.search.column.trends import TRENDS, Spans, best_path
+from fewbits.search.fusion.newton import Steps
+
+RIDGE = 0.3  # on each level's log-odds, which keeps those of a pure bin finite
+
+_CATEGORY_PLACES = 48
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """A column's cells: `ordinary` intervals or categories, then special and missing ones."""
+
+    weights: Floats  # of each cell and class, in all the data
+    ordinary: int
+    categorical: bool
+    fixed: bool  # whether each interval must stay a bin
+    trend: str | None
+    limits: Limits
+
+    @property
+    def required(self) -> bool:
+        """Whether the user's options rule out dropping the column."""
+        return self.fixed or self.limits.min_levels > 1 or self.limits.max_size < math.inf
+
+
+class Bins(NamedTuple):
+    """Each cell's level and each level's log-odds. The first `ordinary` levels are ordinary."""
+
+    level_of: Ints
+    scores: Floats
+    ordinary: int
+
+    def held(self, column: Candidates) -> int:
+        """The bins that hold rows."""
+        return int(np.count_nonzero(pooled(column.weights, self.level_of).any(axis=1)))
+
+    def steps(self, column: Candidates) -> Steps:
+        """The levels as `fit_scores` takes them. A peak or valley stays in the bin that has it."""
+        sizes = np.bincount(self.level_of, column.weights.sum(axis=1), len(self.scores))
+        first, last = TRENDS[column.trend][[0, -1]]
+        turn = (first * self.scores[: max(self.ordinary, 1)]).argmax()
+        signs = np.where(np.arange(max(self.ordinary - 1, 0)) < turn, first, last)
+        return Steps(sizes / sizes.sum(), signs.astype(np.float64))
+
+
+def rebin(
+    column: Candidates, pulls: Floats, curvatures: Floats, bin_price: float
+) -> tuple[Bins, float]:
+    """The best bins, and what they gain after their price.
+
+    Giving a cell the score s gains `pull * s - curvature * s**2 / 2`.
+    """
+    pulls = pulls - curvatures * pulls.sum() / curvatures.sum()  # the intercept takes the mean
+    count = column.ordinary
+    ordinary: Ints = np.arange(count)
+    if count > 1 and not column.fixed:
+        ordinary = _ordinary_bins(column, pulls[:count], curvatures[:count], bin_price)
+    levels = int(ordinary.max(initial=-1)) + 1
+    level_of = np.concatenate([ordinary, levels + np.arange(len(pulls) - count)])
+    pull, curvature = np.bincount(level_of, pulls), np.bincount(level_of, curvatures) + RIDGE
+    bins = Bins(level_of, pull / curvature, levels)
+    return bins, float(pull @ bins.scores) / 2 - bin_price * bins.held(column)
+
+
+def _ordinary_bins(column: Candidates, pulls: Floats, curvatures: Floats, bin_price: float) -> Ints:
+    order = np.arange(len(pulls))
+    if column.categorical:
+        order = np.round(pulls / curvatures, 9).argsort(kind="stable")
+    sums = running_sums(column.weights[order])
+    points = even_points(sums, _CATEGORY_PLACES) if column.categorical else np.arange(len(sums))
+    totals = running_sums(
+        np.column_stack([column.weights[order], pulls[order], curvatures[order]])
+    )[points].T
+    _, events, pull, curvature = spans = totals[:, None, :] - totals[:, :, None]
+    sizes = np.maximum(spans[0] + events, 1e-300)
+    heights = pull / (np.abs(curvature) + RIDGE)
+    costs = bin_price - pull * heights / 2
+    path = np.array([0, len(points) - 1])
+    for limits in column.limits.within(sums).fallbacks():
+        earliest, latest = limits.starts(sums, points, points)
+        starts = np.arange(len(points))[:, None]
+        allowed = np.where((earliest <= starts) & (starts <= latest), costs, np.inf)
+        rates = events.clip(0) / sizes
+        path, total = best_path(Spans(allowed, heights, rates, sizes), column.trend, limits, 1e-9)
+        if total < np.inf:
+            break
+    bins = np.empty(len(order), np.int64)
+    bins[order] = np.repeat(np.arange(len(path) - 1), np.diff(points[path]))
+    return bins
+
+
+def without_ties(column: Candidates, bins: Bins) -> Bins:
+    """Join neighbours to which the trend has given one score, unless that breaks a limit."""
+    tied = np.diff(bins.scores[: bins.ordinary]) == 0
+    if column.fixed or not tied.any():
+        return bins
+    starts = np.concatenate([[True], ~tied, np.ones(len(bins.scores) - bins.ordinary, np.bool_)])
+    joined = Bins(
+        (starts.cumsum() - 1)[bins.level_of], bins.scores[starts], bins.ordinary - int(tied.sum())
+    )
+    weights = pooled(column.weights, joined.level_of)[: joined.ordinary]
+    return bins if column.limits.broken(weights) else joined
