@@ -2,11 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol, TypeAlias, TypeVar
 
 from fewbits.arrays import Floats
-from fewbits.threads import POOL_NAME, thread_count
+from fewbits.threads import thread_count, thread_pool
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
@@ -34,7 +33,7 @@ class ThisMachine:
 
     def results(self, tasks: Iterable[Task[Result]]) -> Iterator[Result]:
         threads = min(thread_count(), _MOST_AT_ONCE)
-        with ThreadPoolExecutor(threads, thread_name_prefix=POOL_NAME) as pool:
+        with thread_pool(threads) as pool:
             yield from (future.result() for future in ahead(map(pool.submit, tasks), threads))
 
     def total(

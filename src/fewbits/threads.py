@@ -6,14 +6,15 @@ results never depend on the number of threads.
 
 import os
 import threading
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-POOL_NAME = "fewbits"
+_pooled = threading.local()  # on a pool's threads, `given_up` is set once no one waits for them
 
 
 def thread_count() -> int:
@@ -29,12 +30,29 @@ def thread_map(
 ) -> list[Result]:
     """`map` on a pool; in line if the work is not `worthwhile` or a pool is already running it."""
     items = list(items)
-    nested = threading.current_thread().name.startswith(POOL_NAME)
+    nested = hasattr(_pooled, "given_up")
     workers = min(thread_count(), len(items)) if worthwhile and not nested else 1
     if workers <= 1:
         return [function(item) for item in items]
-    with ThreadPoolExecutor(workers, thread_name_prefix=POOL_NAME) as pool:
+    with thread_pool(workers) as pool:
         return list(pool.map(function, items))
+
+
+@contextmanager
+def thread_pool(workers: int) -> Iterator[ThreadPoolExecutor]:
+    """A pool whose calls end at their next `checkpoint` once the block is left, as by Ctrl-C."""
+    given_up = threading.Event()
+    with ThreadPoolExecutor(workers, "fewbits", setattr, (_pooled, "given_up", given_up)) as pool:
+        try:
+            yield pool
+        finally:
+            given_up.set()
+
+
+def checkpoint() -> None:
+    """Call in any long loop, since only the main thread hears an interrupt."""
+    if hasattr(_pooled, "given_up") and _pooled.given_up.is_set():
+        raise CancelledError
 
 
 def blocks(rows: int, size: int) -> list[slice]:

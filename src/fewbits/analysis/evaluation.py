@@ -1,19 +1,22 @@
 """How a model decides when its codes travel over noisy links."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from fewbits.arrays import Floats, Ints
-from fewbits.data.training import check_labels, check_weights, whole_number
+from fewbits.arrays import Floats, Ints, class_masses, distinct, summed
+from fewbits.checks import seed_of, whole_number
+from fewbits.data.training import check_labels, check_weights
 from fewbits.model import LOST, Model, Value
 from fewbits.model.fusion import decide
 from fewbits.search.link import Link, Rates, links_for
-from fewbits.search.transmission import Received, merged, transmit
+from fewbits.search.transmission import transmit
 from fewbits.threads import blocks
 
 _MOST_SCORES = 2**21  # patterns times classes, for an exact answer
+_DRAWS = 200_000
 _BLOCK_PATTERNS = 2**16
 
 
@@ -63,7 +66,7 @@ def evaluate(
     *,
     flip: Rates = 0.0,
     dropout: Rates = 0.0,
-    draws: int = 200_000,
+    draws: int = _DRAWS,
     random_state: int = 0,
 ) -> Performance:
     """The expected performance of a model on these rows, over the given links.
@@ -82,42 +85,44 @@ def evaluate(
     links = links_for([sensor.name for sensor in model.sensors], flip, dropout)
     draws, seed = (
         whole_number("draws", draws, 1, 10**8),
-        whole_number("random_state", random_state, 0),
+        seed_of(random_state),
     )
     codes = model.transform(X)
     if not len(codes):
         raise ValueError("X has no rows to evaluate on")
     labels, weights = _class_indices(model, y, len(codes)), check_weights(sample_weight, len(codes))
-    masses = np.zeros((len(model.classes), len(codes)))
-    masses[labels, np.arange(len(codes))] = 1.0 if weights is None else weights
-    if not masses.any():
-        raise ValueError("sample_weight is zero for every row")
-    sent = merged(codes[:, list(model.fusion.levels)], masses)
-    received, scores = received_scores(model, links, *sent, draws=draws, seed=seed)
-    confusion = [np.bincount(decide(scores), row, len(masses)) for row in received.masses]
-    return Performance(model.classes, np.array(confusion, dtype=np.float64), received.is_exact)
+    read = codes[:, list(model.fusion.levels)]
+    return performance_of(model, links, read, labels, weights, draws=draws, seed=seed)
 
 
-def received_scores(
-    model: Model, links: list[Link], codes: Ints, masses: Floats, *, draws: int, seed: int
-) -> tuple[Received, Floats]:
-    """What arrives, and its scores. `codes` has a column for each sensor that the fusion reads."""
-    read = list(model.fusion.levels)
+def performance_of(
+    model: Model,
+    links: Sequence[Link],
+    codes: Ints,
+    labels: Ints,
+    weights: Floats | None,
+    *,
+    draws: int = _DRAWS,
+    seed: int = 0,
+) -> Performance:
+    """`codes` has a column for each sensor that the fusion reads."""
+    read, classes = list(model.fusion.levels), len(model.classes)
+    example, which = distinct(codes.T, len(codes))
+    masses = class_masses(which, len(example), labels, weights, classes)
     matrices = {
         i: _by_level(links[j], model.sensors[j].bits, model.sensors[j].levels)
         for i, j in enumerate(read)
         if not links[j].is_perfect
     }
-    most_cells = _MOST_SCORES // len(masses)
-    received = transmit(
-        codes.astype(np.int32), masses, matrices, most_cells=most_cells, draws=draws, seed=seed
-    )
-    levels, scores = np.array(list(model.fusion.levels.values())), []
+    sent, most_cells = codes[example].astype(np.int32), _MOST_SCORES // classes
+    received = transmit(sent, masses, matrices, most_cells=most_cells, draws=draws, seed=seed)
+    levels, confusion = np.array(list(model.fusion.levels.values())), np.zeros((classes, classes))
     for rows in blocks(len(received.codes), _BLOCK_PATTERNS):
         arrived = np.zeros((rows.stop - rows.start, len(model.sensors)), np.int32, order="F")
         arrived[:, read] = np.where(received.codes[rows] == levels, LOST, received.codes[rows])
-        scores.append(model.fused_scores(arrived))
-    return received, np.concatenate(scores)
+        decided = decide(model.fused_scores(arrived))
+        confusion += [summed(decided, row, classes) for row in received.masses[:, rows]]
+    return Performance(model.classes, confusion, received.is_exact)
 
 
 def _by_level(link: Link, bits: int, levels: int) -> Floats:

@@ -1,40 +1,53 @@
-"""How many bits are needed: held-out error against the budget."""
+"""How many bits are needed: the held-out performance of whole fits, against the budget."""
 
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from numbers import Real
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from fewbits.analysis.evaluation import evaluate
+from fewbits.analysis.evaluation import Performance, performance_of
 from fewbits.arrays import Floats
-from fewbits.data.source import source_of
-from fewbits.data.training import check_training, whole_number
-from fewbits.estimators.joint import JointClassifier
+from fewbits.checks import real_number, whole_number
+from fewbits.data.draws import Draws
+from fewbits.data.source import InMemory, Source, at_hand, source_of
+from fewbits.data.training import Training
+from fewbits.data.weights import Evidence
+from fewbits.estimators.joint import JointClassifier, request_of
 from fewbits.estimators.tables import data_frame, library_of
-from fewbits.fitting.joint import Progress
+from fewbits.fitting.joint import Progress, fit_joint
+from fewbits.fitting.request import Request
+from fewbits.model import Model
 from fewbits.randomness import stream
-from fewbits.search.fusion.rules import MAX_TABLE_BITS
-from fewbits.search.joint.budget import bits_of
-from fewbits.search.joint.designs import NO_DESIGNS, Goal
-from fewbits.search.joint.plan import FUSIONS
+from fewbits.search.jit import interruptible
 from fewbits.search.joint.sample import FOLDS
-from fewbits.search.joint.selection import CrossValidation, can_hold_out
+from fewbits.search.link import Link
+from fewbits.threads import thread_map
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 BUDGETS = (1, 2, 3, 4, 6, 8, 12, 16)
-_NETWORK_OPTIONS = ("sensors", "flip", "dropout", "false_alarm")
+
+_ENOUGH_OF_A_CLASS = 500  # held-out rows, with which one fold of many rows will do
+_OVERLOOKED = 0.25  # the share of a class, below which a reader must be told how little is found
 
 
 class Point(NamedTuple):
     bits: int
-    error: float  # the mean over the folds
-    spread: float  # its standard error
-    sensors: dict[str, int]  # the bits that this budget gives each sensor, on all the rows
+    performance: Performance  # on the held-out rows
+    spread: float  # the standard error of the error or, under a target, of the detection
+    sensors: dict[str, int]  # the bits that `fit` gives each sensor, on all the rows
+
+    @property
+    def error(self) -> float:
+        return self.performance.error
+
+    @property
+    def detection(self) -> float:
+        return self.performance.detection
 
     @property
     def bought(self) -> str:
@@ -45,46 +58,69 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Frontier:
-    """Held-out error at each budget. With class weights, the error is weighted by them."""
+    """Held-out error at each budget, weighted by any class weights.
+
+    Under a `false_alarm` target, the budgets are ranked by detection instead.
+    """
 
     points: tuple[Point, ...]
     tolerance: float
+    false_alarm: float | None = None
     library: str | None = None
 
     def smallest(self, tolerance: float | None = None) -> int:
-        """The smallest budget whose error is within `tolerance` of the best."""
-        margin = self.tolerance if tolerance is None else _checked_tolerance(tolerance)
-        limit = min(point.error for point in self.points) + margin
-        return next(point.bits for point in self.points if point.error <= limit)
+        """The smallest budget that is within `tolerance` of the best."""
+        margin = self.tolerance if tolerance is None else real_number("tolerance", tolerance, 0, 1)
+        losses = np.multiply(self._figures, -1 if self.false_alarm else 1)
+        return self.points[np.argmax(losses <= losses.min() + margin)].bits
 
     def table(self) -> Any:
         """A data frame with a row a budget."""
-        bits, errors, spreads, sensors = zip(*self.points, strict=True)
-        columns = {
-            "bits": bits,
-            "spent": [sum(spent.values()) for spent in sensors],
-            "error": errors,
-            "spread": spreads,
-            "sensors": [point.bought for point in self.points],
-        }
-        return data_frame({name: list(column) for name, column in columns.items()}, self.library)
+        rows = [
+            {"bits": point.bits, "spent": sum(point.sensors.values()), "error": point.error}
+            | {
+                name: getattr(point.performance, name)
+                for name in ("false_alarm", "detection")
+                if self.false_alarm
+            }
+            | {"spread": point.spread, "sensors": point.bought}
+            for point in self.points
+        ]
+        return data_frame({name: [row[name] for row in rows] for name in rows[0]}, self.library)
 
     def plot(self) -> "Figure":
         from fewbits.report.frontiers import plot_frontier
 
-        bits, errors, spreads, sensors = zip(*self.points, strict=True)
-        return plot_frontier(bits, errors, spreads, sensors, self.smallest())
+        bits, _, spreads, sensors = zip(*self.points, strict=True)
+        return plot_frontier(bits, self._figures, spreads, sensors, self.smallest(), self._measure)
 
     def __repr__(self) -> str:
-        lines = [
-            f"{point.bits:4}  {point.error:6.2%} ± {point.spread:5.2%}  {point.bought}"
-            for point in self.points
-        ]
-        verdict = (
+        heading, enough = f"held-out {self._measure}", self.smallest()
+        lines = [f"bits  {heading}  sensors (bits)"]
+        for point, figure in zip(self.points, self._figures, strict=True):
+            shown = f"{figure:.2%} ± {point.spread:5.2%}"
+            lines.append(f"{point.bits:4}  {shown:>{len(heading)}}  {point.bought}")
+        lines.append(
             f"The smallest budget within {100 * self.tolerance:g} points of the best is "
-            f"{self.smallest()} bit{'s' * (self.smallest() != 1)}."
+            f"{enough} bit{'s' * (enough != 1)}."
         )
-        return "\n".join(["bits  held-out error  sensors (bits)", *lines, verdict])
+        chosen = next(point.performance for point in self.points if point.bits == enough)
+        for label, row, found in zip(
+            chosen.classes, chosen.confusion, chosen.confusion.diagonal(), strict=True
+        ):
+            if found < _OVERLOOKED * row.sum() and not self.false_alarm:
+                finds = f"finds only {found / row.sum():.1%} of" if found else "never finds"
+                advice = "weight the classes" + ", or set a false-alarm rate" * (len(row) == 2)
+                lines.append(f"Its model {finds} class {label!r}. If that matters, {advice}.")
+        return "\n".join(lines)
+
+    @property
+    def _measure(self) -> str:
+        return "detection" if self.false_alarm else "error"
+
+    @property
+    def _figures(self) -> list[float]:
+        return [getattr(point, self._measure) for point in self.points]
 
 
 def frontier(
@@ -99,74 +135,69 @@ def frontier(
 ) -> Frontier:
     """Cross-validate a `JointClassifier` with these `options` at each total budget in `bits`.
 
-    Each budget's search starts from the design for the one before, so this costs far less than
-    a fit at each. `tolerance` is in units of error: 0.005 is half a percentage point.
+    `tolerance` is in units of error, or of detection: 0.005 is half a percentage point.
     """
     budgets = sorted({whole_number("bits", total, 1) for total in np.ravel(np.array(bits, object))})
     if not budgets:
         raise ValueError("bits must list at least one budget")
-    tolerance, points = _checked_tolerance(tolerance), []
-    classifier = JointClassifier(budgets[-1], **options)
-    is_network = any(options.get(name) is not None for name in _NETWORK_OPTIONS)
-    find = _fitted_points if is_network else _searched_points
-    for point in find(classifier, budgets, X, y, sample_weight):
-        points.append(point)
-        if progress is not None:
-            progress(f"tested {point.bits} bits", len(points) / len(budgets))
-    return Frontier(tuple(points), tolerance, library_of(X))
-
-
-def _searched_points(
-    classifier: JointClassifier, budgets: list[int], X: Any, y: Any, sample_weight: Any
-) -> Iterator[Point]:
+    tolerance = real_number("tolerance", tolerance, 0, 1)
+    request = request_of(classifier := JointClassifier(budgets[-1], **options))
     source = source_of(X, y, sample_weight, classifier.class_weight)
-    ranked, _, plan = classifier._planned(source, classifier._seed())
-    sample, start = ranked.sample, NO_DESIGNS
-    if not can_hold_out(sample):
-        raise ValueError(f"{len(ranked.rows.labels)} rows are too few to hold any out")
-    folds = CrossValidation(sample, FUSIONS[plan.fusion])
+    source, rows = at_hand(source, request.settings.fusion_rows, request.settings.seed)
+    evidence = Evidence.of(source, rows)
+    _, plan = request.planned(rows, evidence)
+    folds, worth = _folds(rows, evidence, request)
+    sources: list[Source] = [source, *(InMemory(train) for train, _ in folds)]
+    points: list[Point] = []
     for total in budgets:
-        budget = plan.budget.capped(min(total, MAX_TABLE_BITS) if plan.fusion == "table" else total)
-        goal = Goal(budget, plan.objective.seeks_error)
-        best = folds.best(goal)
-        start = best.family(sample, goal, start)
-        maps = best.pick(start)
-        sensors = {ranked.columns[j].name: bits_of(level_of) for j, level_of in maps.items()}
-        yield Point(
-            total, float(best.errors.mean()), _spread(best.errors, sample.totals.sum()), sensors
+        if not points or points[-1].bits < plan.budget.total:  # or no more could be spent
+            with interruptible():
+                fits = thread_map(partial(fit_joint, request=replace(request, bits=total)), sources)
+        confusion = sum(
+            _tested(fit.model, held_out, plan.links)
+            for fit, (_, held_out) in zip(fits[1:], folds, strict=True)
         )
+        weighted = evidence.totals * (1 if request.target else evidence.class_weights)
+        shares = confusion / np.maximum(confusion.sum(axis=1, keepdims=True), 1e-300)
+        performance = Performance(rows.classes, shares * weighted[:, None], False)
+        bearing = np.eye(2)[1] if request.target else weighted / weighted.sum()
+        variances = shares.diagonal() * (1 - shares.diagonal()) / np.maximum(worth, 1)
+        sensors = {name: spent for name, spent in fits[0].model.bits.items() if spent}
+        points.append(Point(total, performance, math.sqrt(bearing**2 @ variances), sensors))
+        if progress is not None:
+            progress(f"tested {total} bits", len(points) / len(budgets))
+    return Frontier(tuple(points), tolerance, classifier.false_alarm, library_of(X))
 
 
-def _fitted_points(
-    classifier: JointClassifier, budgets: list[int], X: Any, y: Any, sample_weight: Any
-) -> Iterator[Point]:
-    """A network's designs do not grow from one another, so each is fitted on each fold."""
-    rows = check_training(X, y, sample_weight, classifier.class_weight)
-    kept = slice(None) if rows.kept is None else rows.kept
-    weights, folds = np.zeros(rows.frame.rows), np.full(rows.frame.rows, -1)
-    weights[kept] = 1.0 if rows.weights is None else rows.weights
-    judged = weights.copy()
-    judged[kept] *= rows.class_weights[rows.labels]
-    folds[kept] = stream("frontier", classifier._seed()).permutation(len(rows.labels)) % FOLDS
-    links: dict[str, Any] = {"flip": classifier.flip, "dropout": classifier.dropout}
-    for total in budgets:
-        classifier.set_params(bits=total)
-        errors = np.empty(FOLDS)
-        for fold in range(FOLDS):
-            model = classifier.fit(X, y, weights * (folds != fold)).model_
-            errors[fold] = evaluate(model, X, y, judged * (folds == fold), **links).error
-        spent = classifier.fit(X, y, sample_weight).bits_
-        sensors = {name: bits for name, bits in spent.items() if bits}
-        yield Point(total, float(errors.mean()), _spread(errors, len(rows.labels)), sensors)
+def _folds(
+    rows: Training, evidence: Evidence, request: Request
+) -> tuple[list[tuple[Training, Training]], Floats]:
+    """Each fold's rows to fit and to test, and how many rows of each class the tests are worth."""
+    settings = request.settings
+    draws = Draws.of(rows, evidence.are_counts, settings.seed)
+    counts, rng = draws.by_class, stream("frontier", settings.seed)
+    if evidence.worth < settings.fewest_rows or np.sort(counts)[-2] < FOLDS:
+        raise ValueError(
+            f"there are too few rows to hold any out: class {rows.classes[counts.argmin()]!r} "
+            f"has {counts.min():,}"
+        )
+    is_large = (
+        counts.sum() >= FOLDS * settings.held_out_rows
+        and counts.min() >= FOLDS * _ENOUGH_OF_A_CLASS
+    )
+    # A sample of data in parts holds more than its share of a rare class.
+    boost = evidence.totals / rows.totals
+    left, folds = draws.counts, []
+    for fold in range(1 if is_large else FOLDS):
+        held = draws.pick(left, (counts + fold) // FOLDS * (counts >= FOLDS), rng)
+        train = replace(draws.part(draws.counts - held), class_weights=rows.class_weights * boost)
+        left = left - held
+        folds.append((train, draws.part(held)))
+    tested = (draws.counts - left) * (draws.rows.labels == np.arange(len(counts))[:, None])
+    return folds, np.array([draws.worth(own) for own in tested])
 
 
-def _spread(errors: Floats, rows: float) -> float:
-    """The folds' standard error, or the binomial one if so few folds agree by luck."""
-    binomial = errors.mean() * (1 - errors.mean()) / rows
-    return math.sqrt(max(errors.var(ddof=1) / FOLDS, binomial))
-
-
-def _checked_tolerance(tolerance: object) -> float:
-    if not isinstance(tolerance, Real) or not 0 <= float(tolerance) < 1:
-        raise ValueError(f"tolerance is an error, at least 0 and below 1, not {tolerance!r}")
-    return float(tolerance)
+def _tested(model: Model, rows: Training, links: Sequence[Link]) -> Floats:
+    words = [rows.encoder(model.sensors[j].quantizer)(slice(None)) for j in model.fusion.levels]
+    codes = np.reshape(words, (len(words), len(rows.labels))).T.astype(np.int32)
+    return performance_of(model, links, codes, rows.labels, rows.weights).confusion

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from fewbits.arrays import Floats, Ints
+from fewbits.arrays import Floats, Ints, summed
 from fewbits.data.sampling import sampling_rates, stacked, taken, thinned
 from fewbits.data.training import (
     ClassWeight,
@@ -18,7 +18,6 @@ from fewbits.data.training import (
     class_factors,
     with_weight,
 )
-from fewbits.data.weights import WeightSums
 from fewbits.model import Frame, Value
 from fewbits.tasks import Add, added_by_key
 
@@ -45,11 +44,6 @@ class Parts(Protocol):
         """One pass. `summary` takes those columns of a part, its labels, weights and number."""
 
 
-class _Census(NamedTuple):
-    classes: dict[Value, Floats]  # each one's rows and weight
-    weights: WeightSums
-
-
 @dataclass(frozen=True)
 class Partitioned:
     """Checked parts. Only a sample and sums ever leave the place where a part is read."""
@@ -59,20 +53,23 @@ class Partitioned:
     class_weights: Floats
     class_rows: Ints
     class_totals: Floats
-    weight_sums: WeightSums
+    is_weighted: bool
+    named: bool
 
     @classmethod
-    def of(cls, parts: Parts, class_weight: ClassWeight) -> "Partitioned":
+    def of(cls, parts: Parts, class_weight: ClassWeight, named: bool = True) -> "Partitioned":
         """Takes one pass over the labels and weights."""
         if not parts.names:
             raise ValueError("X has no columns")
-        census = parts.over_parts(partial(_census, parts.target), _added_censuses, ())
-        if not census.classes:
+        census = parts.over_parts(partial(_census, parts.target), added_by_key, ())
+        if not census:
             raise ValueError("X has no rows, or sample_weight is zero for every row")
-        classes = check_classes(list(census.classes), parts.target)
-        rows, totals = np.transpose([census.classes[label] for label in classes])
+        classes = check_classes(list(census), parts.target)
+        rows, totals, weighted = np.transpose([census[label] for label in classes])
         factors = class_factors(class_weight, classes, totals)
-        return cls(parts, classes, factors, rows.astype(np.int64), totals, census.weights)
+        return cls(
+            parts, classes, factors, rows.astype(np.int64), totals, bool(weighted.any()), named
+        )
 
     def sample(self, size: int, seed: int) -> Training:
         rates = sampling_rates(self.class_rows, size)
@@ -88,7 +85,14 @@ class Partitioned:
         # What is sent to the parts must not hold the parts themselves.
         no_rows, target = np.zeros(0, np.uint8), self.parts.target
         like = Training(
-            Frame.of({}, 0), self.classes, no_rows, None, self.class_weights, target, None
+            Frame.of({}, 0),
+            self.classes,
+            no_rows,
+            None,
+            self.class_weights,
+            target,
+            None,
+            self.named,
         )
 
         def of_part(X: Any, y: Any, weights: Any, number: int) -> list[Summary]:
@@ -102,20 +106,15 @@ class Partitioned:
         return self.parts.over_parts(of_part, add_any, names)[0]
 
 
-def _census(target: str | None, _: Any, y: Any, weights: Any, number: int) -> _Census:
+def _census(target: str | None, _: Any, y: Any, weights: Any, number: int) -> dict[Value, Floats]:
+    """Each class's rows, its weight, and whether there are weights."""
     if not len(y):
-        return _Census({}, WeightSums.of(None, 0))
+        return {}
     values, labels = check_labels(y, len(y), target)
     labels, weights, _kept = with_weight(labels, check_some_weights(weights, len(y)))
-    rows = np.bincount(labels, minlength=len(values))
-    totals = rows if weights is None else np.bincount(labels, weights, len(values))
-    classes = {values[i]: np.array([rows[i], totals[i]], np.float64) for i in np.flatnonzero(rows)}
-    return _Census(classes, WeightSums.of(weights, len(labels)))
-
-
-def _added_censuses(censuses: list[_Census]) -> _Census:
-    classes = added_by_key(census.classes for census in censuses)
-    return _Census(classes, WeightSums.added([census.weights for census in censuses]))
+    rows, totals = summed(labels, None), summed(labels, weights)
+    is_weighted = weights is not None
+    return {values[i]: np.array([rows[i], totals[i], is_weighted]) for i in np.flatnonzero(rows)}
 
 
 def _checked(like: Training, frame: Frame, y: Any, weights: Any) -> Training:

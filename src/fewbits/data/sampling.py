@@ -19,13 +19,13 @@ def sampling_rates(class_rows: Ints, size: int) -> Floats:
 def thinned(training: Training, rates: Floats, seed: int | tuple[int, ...]) -> Training:
     """Keep each row with its class's probability. The weights are left as they were."""
     draws = stream("sample", seed).random(len(training.labels), dtype=np.float32)
-    rows = np.flatnonzero(draws < rates.astype(np.float32).take(training.labels))
-    return replace(
-        training,
-        labels=training.labels[rows],
-        weights=None if training.weights is None else training.weights[rows],
-        kept=rows if training.kept is None else training.kept[rows],
-    )
+    return training.subset(np.flatnonzero(draws < rates.astype(np.float32).take(training.labels)))
+
+
+def evenly_spaced(training: Training, size: int) -> Training:
+    """At most `size` rows, from all along the data."""
+    rows = len(training.labels)
+    return training if rows <= size else training.subset(np.arange(size) * rows // size)
 
 
 def taken(training: Training) -> Training:

@@ -11,7 +11,6 @@ from fewbits.arrays import Floats, Ints
 from fewbits.data.partitioned import Partitioned, Parts
 from fewbits.data.sampling import sampling_rates, thinned
 from fewbits.data.training import ClassWeight, Training, check_training
-from fewbits.data.weights import WeightSums
 from fewbits.model import Value
 from fewbits.model.lazy import is_lazy
 from fewbits.tasks import Add
@@ -35,8 +34,8 @@ class Source(Protocol):
         """The sample weight of each class."""
 
     @property
-    def weight_sums(self) -> WeightSums:
-        """What the sample weights are like."""
+    def is_weighted(self) -> bool:
+        """Whether any sample weight is other than one."""
 
     def sample(self, size: int, seed: int) -> Training:
         """Every row if there are at most `size`; otherwise about `sampling_rates` of each class."""
@@ -59,7 +58,9 @@ def source_of(X: Any, y: Any, sample_weight: Any, class_weight: ClassWeight) -> 
     if is_lazy(X):
         from fewbits.cluster.frames import FrameParts
 
-        return Partitioned.of(FrameParts.of(X, y, sample_weight), class_weight)
+        return Partitioned.of(
+            FrameParts.of(X, y, sample_weight), class_weight, hasattr(X, "columns")
+        )
     if hasattr(type(X), "over_parts"):
         parts: Parts = X
         return Partitioned.of(parts, class_weight)
@@ -82,13 +83,11 @@ class InMemory:
 
     @cached_property
     def class_totals(self) -> Floats:
-        labels, weights = self.training.labels, self.training.weights
-        totals = self.class_rows if weights is None else np.bincount(labels, weights)
-        return totals.astype(np.float64)
+        return self.training.totals if self.is_weighted else self.class_rows.astype(np.float64)
 
-    @cached_property
-    def weight_sums(self) -> WeightSums:
-        return WeightSums.of(self.training.weights, len(self.training.labels))
+    @property
+    def is_weighted(self) -> bool:
+        return self.training.weights is not None
 
     def sample(self, size: int, seed: int) -> Training:
         if self.class_rows.sum() <= size:
@@ -102,3 +101,11 @@ class InMemory:
         columns: Collection[str] | None = None,
     ) -> Summary:
         return summary(self.training, 0)
+
+
+def at_hand(source: Source, size: int, seed: int) -> tuple[Source, Training]:
+    """All rows that are in memory; of others, a sample, which is the source if it has them all."""
+    if isinstance(source, InMemory):
+        return source, source.training
+    rows = source.sample(size, seed)
+    return InMemory(rows) if len(rows.labels) == source.class_rows.sum() else source, rows

@@ -2,16 +2,25 @@
 
 import math
 import warnings
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
 from fewbits.arrays import Array, Floats, Ints, summed
-from fewbits.model import Categories, Frame, Model, Value
+from fewbits.model import (
+    Categories,
+    ColumnQuantizer,
+    Frame,
+    Fusion,
+    GroupQuantizer,
+    Model,
+    Quantizer,
+    Value,
+)
 from fewbits.model.limits import MAX_CLASSES
 
 ClassWeight: TypeAlias = str | Mapping[Any, float] | None
@@ -31,6 +40,45 @@ class Training:
     class_weights: Floats  # a further factor for each class
     target: str | None
     kept: Ints | None  # which of the frame's rows remain; None if all do
+    named: bool  # whether the columns came with names
+
+    def subset(self, rows: Ints) -> "Training":
+        """Some of the remaining rows."""
+        return replace(
+            self,
+            labels=self.labels[rows],
+            weights=None if self.weights is None else self.weights[rows],
+            kept=rows if self.kept is None else self.kept[rows],
+        )
+
+    def weighed(self, factors: Floats) -> Floats:
+        """Each row's weight, times a factor for its class."""
+        weights = factors.take(self.labels)
+        return weights if self.weights is None else weights * self.weights
+
+    @property
+    def totals(self) -> Floats:
+        """The weight of each class."""
+        return summed(self.labels, self.weights, len(self.classes))
+
+    def encoder(self, quantizer: Quantizer) -> Callable[[slice], Ints]:
+        """Gives the codes of a block of the remaining rows, without encoding the rest."""
+        if isinstance(quantizer, GroupQuantizer):
+            score = self.scorer(quantizer.parts, quantizer.rule)
+            return lambda rows: quantizer.output.encode(score(rows))
+        encode, kept = quantizer.encoder(self.frame), self.kept
+        # A column's encoder only indexes with its argument, so row numbers serve as a slice does.
+        return encode if kept is None else lambda rows: encode(cast(slice, kept[rows]))
+
+    def scorer(self, parts: Sequence[ColumnQuantizer], rule: Fusion) -> Callable[[slice], Floats]:
+        """Gives what a node's rule makes of a block of the remaining rows."""
+        encoders = {i: self.encoder(parts[i]) for i in rule.levels}
+
+        def score(rows: slice) -> Floats:
+            codes = {i: encode(rows) for i, encode in encoders.items()}
+            return rule.scores(codes, len(self.labels[rows]))[:, 0]
+
+        return score
 
     def column(self, name: str, *, categorical: bool = False) -> Array | Categories:
         """The remaining rows of a column: float32 or float64 numbers, or categories."""
@@ -53,7 +101,7 @@ class Training:
 
     def model(self, **fitted: Any) -> Model:
         """A model of these classes and columns, with the parts that were fitted."""
-        columns, named = self.frame.names, self.frame.named
+        columns, named = self.frame.names, self.named
         return Model(
             classes=self.classes, columns=columns, named=named, target=self.target, **fitted
         )
@@ -93,7 +141,7 @@ def check_training(X: Any, y: Any, sample_weight: Any, class_weight: ClassWeight
     factors = class_factors(class_weight, classes, totals[order])
     is_in_order = order == list(range(len(order)))
     labels = labels.astype(np.uint8, copy=False) if is_in_order else position.take(labels)
-    return Training(frame, classes, labels, weights, factors, target, kept)
+    return Training(frame, classes, labels, weights, factors, target, kept, frame.named)
 
 
 def with_weight(labels: Ints, weights: Floats | None) -> tuple[Ints, Floats | None, Ints | None]:
@@ -132,18 +180,6 @@ def class_factors(class_weight: ClassWeight, classes: tuple[Value, ...], totals:
     if not all(isinstance(factor, Real) and 0 < float(factor) < math.inf for factor in factors):
         raise ValueError(f"class_weight must hold positive, finite numbers, not {factors}")
     return np.array(factors, dtype=np.float64)
-
-
-def whole_number(parameter: str, value: object, least: int, most: float = math.inf) -> int:
-    """Check one integer parameter."""
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral)
-        or not least <= int(value) <= most
-    ):
-        span = f"of at least {least}" if math.isinf(most) else f"from {least} to {most}"
-        raise ValueError(f"{parameter} must be a whole number {span}, not {value!r}")
-    return int(value)
 
 
 def _describe(target: str | None) -> str:

@@ -1,7 +1,7 @@
 """`Binner`: the best bins of each column on its own."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,8 +9,9 @@ import numpy as np
 from sklearn.base import TransformerMixin
 
 from fewbits.arrays import Array, Floats
-from fewbits.data.source import InMemory, Source, source_of
+from fewbits.data.source import InMemory, Source, at_hand, source_of
 from fewbits.data.training import ClassWeight, Training
+from fewbits.data.weights import Evidence
 from fewbits.estimators.base import ModelEstimator
 from fewbits.estimators.tables import (
     ByColumn,
@@ -22,19 +23,18 @@ from fewbits.estimators.tables import (
 )
 from fewbits.fitting.bin_options import PerColumn, column_options
 from fewbits.fitting.column_bins import ColumnBins, best_column_bins, divergence_parts
-from fewbits.fitting.counting import Counts, at_hand, level_counts, tallier
+from fewbits.fitting.counting import Counts, level_counts, over_columns, tallier
 from fewbits.model import Axis, Fusion, Model, NumericQuantizer, Sensor, Table
 from fewbits.model.evidence import filled_shares, gini_and_ks, weight_of_evidence
 from fewbits.model.labels import level_labels
 from fewbits.model.lazy import is_lazy, lazily
+from fewbits.search.jit import interruptible
 from fewbits.theory import Divergence, DivergenceLike, as_divergence
-from fewbits.threads import thread_map
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _OUTPUTS = ("codes", "woe", "labels")
-_THREADED_CELLS = 200_000
 _SAMPLED_ROWS = 100_000  # of data in parts, to propose candidate edges
 _CANDIDATES = 2000
 
@@ -127,19 +127,18 @@ class Binner(TransformerMixin, ModelEstimator):
         self._check_output()
         source = source_of(X, y, sample_weight, self.class_weight)
         source, training = at_hand(source, _SAMPLED_ROWS, 0)
-        options = column_options(self, training)
+        evidence = Evidence.of(source, training)
+        options = column_options(self, training, evidence.scale * evidence.units)
         self._priors = priors = self._class_masses(source, training)
-        tally_of = tallier(source, training, options, _CANDIDATES)
-        large = len(training.labels) * len(options) > _THREADED_CELLS
-        found = thread_map(
-            lambda name: best_column_bins(tally_of(name), options[name], priors),
-            options,
-            worthwhile=large,
-        )
-        if source.weight_sums.are_ones:
+        with interruptible():
+            tally_of = tallier(source, training, options, evidence.scale, _CANDIDATES)
+            found = over_columns(
+                lambda name: best_column_bins(tally_of(name), options[name], priors), training
+            )
+        if evidence.is_plain:
             counts = [Counts.unweighted(bins.weights) for bins in found]
         else:
-            counts = level_counts(source, [bins.quantizer for bins in found])
+            counts = level_counts(source, [bins.quantizer for bins in found], evidence.units)
         columns = [
             _Column(j, found[j], counts[j], own.divergence)
             for j, own in enumerate(options.values())
@@ -254,10 +253,11 @@ class Binner(TransformerMixin, ModelEstimator):
             found, known = list(source.classes), list(model.classes)
             raise ValueError(f"y holds {found}, but the classes are {known}")
         if isinstance(source, InMemory):
-            model.frame(source.training.frame)
+            source = InMemory(replace(source.training, frame=model.frame(source.training.frame)))
         elif is_lazy(X):
             model.transform(X)  # which computes nothing, but names any column that X lacks
-        rows, *by_class = level_counts(source, [column.bins.quantizer])[0]
+        units = Evidence.of(source, at_hand(source, _SAMPLED_ROWS, 0)[1]).units
+        rows, *by_class = level_counts(source, [column.bins.quantizer], units)[0]
         order = [*map(source.classes.index, model.classes)]
         return Counts(rows, *(weights[:, order] for weights in by_class))
 

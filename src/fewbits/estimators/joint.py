@@ -1,31 +1,29 @@
 """The scikit-learn front end of the joint search."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from numbers import Integral
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-import numpy as np
 from sklearn.base import ClassifierMixin, TransformerMixin
-from sklearn.utils import check_random_state
 
 from fewbits.arrays import Array, Ints
-from fewbits.data.source import Source, source_of
-from fewbits.data.training import ClassWeight, Training, whole_number
+from fewbits.checks import seed_of
+from fewbits.data.source import source_of
+from fewbits.data.training import ClassWeight
 from fewbits.estimators.base import ModelClassifier
-from fewbits.fitting.alarms import Proof, Target
-from fewbits.fitting.budgets import Limit, budget_of
 from fewbits.fitting.joint import Progress, fit_joint
-from fewbits.fitting.layout import Layout, Nodes, within_reach
-from fewbits.fitting.network import fit_network
-from fewbits.fitting.ranking import SAMPLE_ROWS, Ranked, rank
-from fewbits.search.fusion.objective import objective_for
-from fewbits.search.joint.plan import FUSIONS, Plan
+from fewbits.fitting.layout import Nodes
+from fewbits.fitting.request import Limit, Request, Target
+from fewbits.search.jit import interruptible
 from fewbits.search.link import Rates
-from fewbits.search.network.design import NetworkPlan
+from fewbits.search.settings import Settings
 from fewbits.theory import Loss, as_loss
 
-_CATEGORY_SMOOTHING = 10.0
+
+class Proof(NamedTuple):
+    """The held-out negatives, and how many of them raised an alarm."""
+
+    negatives: float
+    alarms: float
 
 
 class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
@@ -36,15 +34,17 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
 
     Parameters
     ----------
-    bits : int or dict, optional
+    bits : int, dict or "auto", optional
         A total that the fit shares out, which also selects columns; or the most for each sensor,
-        as ``{sensor: bits}``, in which case the sensors left out get none.
+        as ``{sensor: bits}``, in which case the sensors left out get none. With "auto",
+        held-out rows choose the total, so it grows with the data.
     levels : int or dict, optional
         The most levels for every sensor, or ``{sensor: levels}``. With neither `bits` nor
         `levels`, each sensor has up to four.
     loss : str, callable or Loss, default="hinge"
         A name, a formula in ``m``, or a function of the margin. Only losses equivalent to 0-1
-        lead to the least error. More than two classes take "hinge" or "logistic".
+        lead to the least error. More than two classes take one that is
+        equivalent to "hinge" or "logistic".
     fusion : {"auto", "table", "additive", "tables"}, default="auto"
         One score for each pattern of at most 16 bits, a score for each sensor's level, or a sum
         of small tables. "auto" chooses on held-out rows. All but "table" leave unspent the bits
@@ -80,19 +80,21 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
         The φ-risk on the training rows, in expectation over the links.
     held_out_ : (negatives, alarms) or None
         With `false_alarm`, the negatives that were held out and how many raised an alarm.
+    detection_ : float or None
+        With `false_alarm`, the share of held-out positives that raised an alarm.
     """
 
-    held_out_: Proof | None
+    _settings = Settings()
 
     def __init__(
         self,
-        bits: Limit = None,
+        bits: Limit | str = None,
         *,
         levels: Limit = None,
         loss: str | Loss = "hinge",
         fusion: str = "auto",
         class_weight: ClassWeight = None,
-        categorical: Sequence[str | int] | None = None,
+        categorical: Sequence[str | int] | str | int | None = None,
         sensors: Nodes = None,
         flip: Rates = 0.0,
         dropout: Rates = 0.0,
@@ -116,23 +118,14 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
         self.progress = progress
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from an array or a data frame, Dask's too. Whole weights count as repeated rows."""
-        progress = self.progress or (lambda stage, done: None)
-        progress("ranking the columns", 0.0)
-        source = everything = source_of(X, y, sample_weight, self.class_weight)
-        seed, held_out, self.held_out_ = self._seed(), None, None
-        if self.false_alarm is not None:
-            source, held_out = Target(self.false_alarm, self.confidence).split(everything, seed)
-        ranked, layout, plan = self._planned(source, seed)
-        links = layout.links(self.flip, self.dropout)
-        if self.sensors or held_out or not all(link.is_perfect for link in links):
-            plan = replace(plan, budget=within_reach(plan.budget, links, self.fusion))
-            network = NetworkPlan(plan, layout.positions, links, held_out.aim if held_out else None)
-            whole = ranked.over(everything, held_out.rows.class_weights) if held_out else ranked
-            fitted = fit_network(ranked, whole, layout.names, network, held_out, progress)
-            model, self.risk_, self.held_out_ = fitted
-        else:
-            model, self.risk_ = fit_joint(ranked, plan, progress)
+        """Learn from an array or a data frame, Dask's too."""
+        request = request_of(self)
+        with interruptible():
+            source = source_of(X, y, sample_weight, self.class_weight)
+            model, self.risk_ = fit_joint(source, request, self.progress)
+        alarms = model.alarms
+        self.held_out_ = alarms and Proof(alarms.negatives, alarms.false_alarms)
+        self.detection_ = alarms and alarms.detection
         self._keep(model)
         return self
 
@@ -144,28 +137,24 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
         """What the centre decides from the codes alone; -1, NaN or None is a lost message."""
         return self._model().fuse(codes)
 
-    def _categorical(self, rows: Training) -> set[str]:
-        keys = [self.categorical] if isinstance(self.categorical, str) else self.categorical
-        return {rows.column_name(key, "categorical") for key in ([] if keys is None else keys)}
-
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = []  # codes are whole numbers
         return tags
 
-    def _planned(self, source: Source, seed: int) -> tuple[Ranked, Layout, Plan]:
-        """Check the parameters against the data, and rank a sample of it."""
-        if not isinstance(self.fusion, str) or self.fusion not in FUSIONS:
-            raise ValueError(f"fusion must be one of {list(FUSIONS)}, not {self.fusion!r}")
-        loss, rows = as_loss(self.loss), source.sample(SAMPLE_ROWS, seed)
-        layout = Layout.of(self.sensors, rows)
-        budget = budget_of(self.bits, self.levels, layout.names, layout.sensor_name)
-        smoothing = 0.0 if self.fusion == "table" else _CATEGORY_SMOOTHING
-        ranked = rank(source, rows, self._categorical(rows), seed, smoothing=smoothing)
-        objective = objective_for(loss, len(rows.classes), ranked.sample.totals.sum())
-        return ranked, layout, Plan(budget, self.fusion, objective)
 
-    def _seed(self) -> int:
-        if isinstance(self.random_state, Integral):
-            return whole_number("random_state", self.random_state, 0, 2**32 - 1)
-        return int(check_random_state(self.random_state).randint(np.iinfo(np.int32).max))
+def request_of(asked: JointClassifier) -> Request:
+    """A classifier's parameters, as the fit takes them."""
+    target = None if asked.false_alarm is None else Target.of(asked.false_alarm, asked.confidence)
+    return Request(
+        asked.bits,
+        asked.levels,
+        as_loss(asked.loss),
+        asked.fusion,
+        asked.categorical,
+        asked.sensors,
+        asked.flip,
+        asked.dropout,
+        target,
+        asked._settings._replace(seed=seed_of(asked.random_state)),
+    )

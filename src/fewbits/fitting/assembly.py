@@ -1,90 +1,77 @@
-"""Turn what the search found into the model and its tables."""
+"""Turn a finished design into the model, and measure that model's risk."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from fewbits.arrays import Floats
-from fewbits.fitting.ranking import Ranked
-from fewbits.model import Axis, Calibration, Fusion, Model, Quantizer, Sensor, Table
-from fewbits.search.fusion.rules import Rule, all_codes
-from fewbits.search.fusion.trees import Tree
-from fewbits.search.network.codewords import Channel
+from fewbits.arrays import summed
+from fewbits.data.source import Source
+from fewbits.data.weights import Evidence
+from fewbits.fitting import passes
+from fewbits.fitting.finisher import SCORE, Finished, Finisher, levels_sent
+from fewbits.fitting.tables import fusion_over
+from fewbits.model import (
+    Alarms,
+    Calibration,
+    Fusion,
+    GroupQuantizer,
+    Model,
+    NumericQuantizer,
+    Quantizer,
+    Sensor,
+    Table,
+)
 from fewbits.search.patterns import Patterns
+
+_RISK_EFFORT = 8
 
 
 def model_of(
-    ranked: Ranked,
-    loss: str,
-    quantizers: Mapping[str, Quantizer],
-    used: list[int],
-    sent: Patterns,
-    fusion: Fusion,
-    calibration: Calibration,
-) -> Model:
-    """`quantizers` is keyed by sensor, and `sent` has a column for each sensor in `used`."""
-    rows, totals = ranked.rows, ranked.source.class_totals
+    source: Source,
+    evidence: Evidence,
+    names: Sequence[str],
+    finisher: Finisher,
+    finished: Finished,
+    alarms: Alarms | None,
+) -> tuple[Model, float]:
+    """`source` holds every row, with any that were held out. `names` are the sensors'."""
+    network, (rule, knots, risk, _), sent = finished.network, finished.discriminant, finished.sent
+    used, quantizers = list(network.maps), finisher.quantizers(network)
+    objective, settings = finisher.plan.objective, network.sample.settings
+    if sent is None:
+        sent = passes.sent_patterns(source, evidence, quantizers, settings).whole()
     # What each level sent is recorded in sample weight, free of class weights.
+    totals = source.class_totals
     masses = sent.masses * (totals / np.maximum(sent.masses.sum(axis=1), 1e-300))[:, None]
     sensors = []
-    for j, (name, quantizer) in enumerate(quantizers.items()):
-        by_level = totals[None]
-        if j in used:
-            codes = sent.codes[:, used.index(j)]
-            by_level = np.transpose([np.bincount(codes, row, quantizer.levels) for row in masses])
+    for j, name in enumerate(names):
+        if j in network.maps:
+            quantizer, codes = quantizers[used.index(j)], sent.codes[:, used.index(j)]
+            by_level = np.transpose([summed(codes, row, quantizer.levels) for row in masses])
+        else:
+            quantizer, by_level = _silent(finisher, j), totals[None]
         tidy = tuple(tuple(float(f"{mass:.10g}") for mass in level) for level in by_level)
         sensors.append(Sensor(name, quantizer, tidy))
-    return rows.model(
+    model = finisher.ranked.rows.model(
         kind="joint",
-        loss=loss,
+        loss=objective.name,
         sensors=tuple(sensors),
-        fusion=fusion,
-        calibration=calibration,
+        fusion=fusion_over(rule, used, [network.channels[j] for j in used]),
+        calibration=Calibration(*(tuple(side.tolist()) for side in knots)),
+        alarms=alarms,
     )
+    if not network.matrices and not passes.counts_every_row(source, quantizers, settings):
+        risk = passes.mean_risk(source, evidence.factors, model, objective)
+    elif finished.sent is None or network.matrices:
+        levels = Patterns(levels_sent(network, sent.codes), sent.levels, sent.masses)
+        received = network.received(levels, _RISK_EFFORT)
+        risk = objective.risk(rule(received.codes), received.masses)
+    return model, risk
 
 
-def fusion_of(rule: Rule, sensors: Sequence[int]) -> Fusion:
-    """`sensors` gives the model's index of each sensor that the rule reads."""
-    axes = [Axis.whole(sensor, count) for sensor, count in zip(sensors, rule.levels, strict=True)]
-    if rule.cells is not None:
-        return Fusion((_table(axes, rule(all_codes(rule.levels))),))
-    *by_sensor, constant = np.split(rule.weights, np.cumsum(rule.levels), axis=1)
-    scores: dict[tuple[Axis, ...], Floats] = {(): constant}
-    scores |= {(axis,): own for axis, own in zip(axes, by_sensor, strict=True)}
-    for tree in rule.trees:
-        tree_axes, tree_scores = _unfolded(tree, rule.levels, sensors)
-        scores[tree_axes] = scores.get(tree_axes, 0.0) + tree_scores
-    return Fusion(tuple(_table(*item) for item in scores.items()))
-
-
-def fusion_over(rule: Rule, sensors: Sequence[int], channels: Sequence[Channel]) -> Fusion:
-    """The fusion of a rule that reads symbols, addressed by the words that arrive."""
-    channel_of = dict(zip(sensors, channels, strict=True))
-
-    def by_word(axis: Axis) -> Axis:
-        channel = channel_of[axis.sensor]
-        slots = tuple(axis.slots[symbol] for symbol in np.argsort(channel.words))
-        return Axis(axis.sensor, slots, axis.slots[-1] if channel.link.dropout else None)
-
-    tables = fusion_of(rule, sensors).tables
-    return Fusion(tuple(Table(tuple(map(by_word, table.axes)), table.scores) for table in tables))
-
-
-def _table(axes: Sequence[Axis], scores: Floats) -> Table:
-    return Table.of(axes, (scores if len(scores) == 1 else scores[1:] - scores[0]).T)
-
-
-def _unfolded(
-    tree: Tree, levels: tuple[int, ...], sensors: Sequence[int]
-) -> tuple[tuple[Axis, ...], Floats]:
-    """A tree as a table with one axis for each sensor that it splits on."""
-    read = sorted(set(tree.sensors.tolist()))
-    firsts = [sorted({0, *tree.thresholds[tree.sensors == i].tolist()}) for i in read]
-    cells = all_codes(tuple(map(len, firsts)))
-    codes = np.zeros((len(cells), len(levels)), np.uint8)
-    axes = []
-    for i, first, slots in zip(read, firsts, cells.T, strict=True):
-        codes[:, i] = np.take(first, slots)
-        slot_of = np.searchsorted(first, np.arange(levels[i]), side="right") - 1
-        axes.append(Axis(sensors[i], tuple(slot_of.tolist())))
-    return tuple(axes), tree(codes)
+def _silent(finisher: Finisher, sensor: int) -> Quantizer:
+    """The quantizer of a sensor that sends nothing."""
+    parts = tuple(finisher.ranked.columns[j].silent() for j in finisher.plan.columns[sensor])
+    if len(parts) == 1:
+        return parts[0]
+    return GroupQuantizer(parts, Fusion((Table.of((), np.zeros(1)),)), NumericQuantizer(SCORE))

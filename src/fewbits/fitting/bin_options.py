@@ -2,16 +2,15 @@
 
 import inspect
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
-from numbers import Real
 from statistics import NormalDist
 from typing import Any, TypeAlias, TypeVar
 
-import numpy as np
-
-from fewbits.data.training import Training, whole_number
+from fewbits.arrays import Floats
+from fewbits.checks import flag, listed, real_number, whole_number
+from fewbits.data.training import Training
 from fewbits.model import Value
 from fewbits.search.column import TRENDS, Limits
 from fewbits.theory import Divergence, as_divergence
@@ -45,6 +44,7 @@ class BinOptions:
     max_pvalue: float | None
     divergence: Divergence = _LIKELIHOOD
     exhaustive: int = 32
+    row_weights: tuple[float, ...] = (1.0, 1.0)  # in a tally, of one row of each class
 
     def limits(self, rows: float) -> Limits:
         """The limits on a column with so many rows, missing and special ones included."""
@@ -55,8 +55,8 @@ class BinOptions:
             self.min_levels,
             self.min_share * rows,
             largest,
-            self.min_events,
-            self.min_non_events,
+            self.min_events * self.row_weights[1],
+            self.min_non_events * self.row_weights[0],
             z,
         )
 
@@ -69,14 +69,16 @@ class BinOptions:
         return self.merge if isinstance(self.merge, bool) else not set(codes).isdisjoint(self.merge)
 
 
-def column_options(estimator: Any, training: Training) -> dict[str, BinOptions]:
+def column_options(
+    estimator: Any, training: Training, row_weights: Floats
+) -> dict[str, BinOptions]:
     """Each column's options, from parameters that are one value or `{column: value}`."""
-    shared: dict[str, Any] = {}
+    shared: dict[str, Any] = {"row_weights": tuple(row_weights.tolist())}
     own: dict[str, dict[str, Any]] = {}
     for parameter, default in _defaults(estimator.__class__).items():
         value = getattr(estimator, parameter)
         if parameter == "categorical" and not isinstance(value, Mapping | bool | None):
-            value = dict.fromkeys(_listed(value), True)
+            value = dict.fromkeys(listed(value), True)
         check = _CHECKS[parameter]
         shared[parameter] = check(parameter, default if isinstance(value, Mapping) else value)
         for key, given in value.items() if isinstance(value, Mapping) else ():
@@ -120,28 +122,6 @@ def _check_together(name: str, options: BinOptions, classes: int) -> None:
             raise ValueError(f"column {name!r}: {parameter} needs two classes, not {classes}")
 
 
-def real_number(parameter: str, value: Any, least: float = 0, most: float = math.inf) -> float:
-    """Check one finite parameter."""
-    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
-    if not (least <= number <= most and math.isfinite(number)):
-        span = f"from {least:g} to {most:g}" if most < math.inf else f"of at least {least:g}"
-        kind = "a finite number" if least == -math.inf else f"a number {span}"
-        raise ValueError(f"{parameter} must be {kind}, not {value!r}")
-    return number
-
-
-def flag(parameter: str, value: Any) -> bool:
-    """Check one parameter that is true or false."""
-    if not isinstance(value, bool | np.bool_ | None):
-        raise ValueError(f"{parameter} must be True or False, not {value!r}")
-    return bool(value)
-
-
-def _listed(value: Any) -> list[Any]:
-    items = value if isinstance(value, Iterable) and not isinstance(value, str) else [value]
-    return [item.item() if isinstance(item, np.generic) else item for item in items]
-
-
 def _trend(parameter: str, value: Any) -> str | None:
     if value not in (choices := ("auto", *TRENDS)):
         raise ValueError(f"{parameter} must be one of {choices}, not {value!r}")
@@ -149,7 +129,7 @@ def _trend(parameter: str, value: Any) -> str | None:
 
 
 def _special(parameter: str, value: Any) -> tuple[tuple[Value, ...], ...]:
-    groups = tuple(tuple(_listed(group)) for group in _listed([] if value is None else value))
+    groups = tuple(tuple(listed(group)) for group in listed(value))
     codes = [code for group in groups for code in group]
     for i, code in enumerate(codes):
         if not isinstance(code, str | int | float) or code != code:
@@ -160,14 +140,14 @@ def _special(parameter: str, value: Any) -> tuple[tuple[Value, ...], ...]:
 
 
 def _cuts(parameter: str, value: Any) -> tuple[float, ...]:
-    cuts = sorted(real_number(f"each of {parameter}", cut, -math.inf) for cut in _listed(value))
+    cuts = sorted(real_number(f"each of {parameter}", cut, -math.inf) for cut in listed(value))
     if len(set(cuts)) < len(cuts) or len(cuts) >= MAX_BINS:
         raise ValueError(f"{parameter} must list fewer than {MAX_BINS:,} cuts, with no repeats")
     return tuple(cuts)
 
 
 def _merge(parameter: str, value: Any) -> bool | tuple[Value, ...]:
-    return bool(value) if isinstance(value, bool | None) else tuple(_listed(value))
+    return bool(value) if isinstance(value, bool | None) else tuple(listed(value))
 
 
 def _or_none(check: Callable[[str, Any], Any]) -> Callable[[str, Any], Any]:

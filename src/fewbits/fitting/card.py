@@ -1,20 +1,29 @@
-"""A scorecard's rows, and the passes that settle a card found on a sample of them."""
+"""A scorecard's fit, from top to bottom."""
 
-from collections.abc import Callable, Collection, Sequence
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from typing import TypeVar
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from fewbits.arrays import Floats, Ints
-from fewbits.data.source import Source
+from fewbits.data.sampling import thinned
+from fewbits.data.source import InMemory, Source
 from fewbits.data.training import Training
-from fewbits.data.weights import WeightSums
-from fewbits.fitting.card_columns import CardColumn, cells_of
+from fewbits.data.weights import Evidence
+from fewbits.fitting.bin_options import BinOptions
+from fewbits.fitting.card_columns import INTERVALS, CardColumn, card_column
+from fewbits.fitting.counting import Counts, level_counts, over_columns, tallier
+from fewbits.model import Axis, Fusion, Model, Points, Sensor, Table
+from fewbits.search.column import pooled
 from fewbits.search.fusion.newton import Statistics
-from fewbits.search.scorecard.card import Card, histograms, measure_of, recut, refit_by
-from fewbits.search.scorecard.rows import Rows
+from fewbits.search.scorecard.card import Card, backfit_of, best_card, measure_of, recut, refit
+from fewbits.search.scorecard.rebin import CardRows
+from fewbits.search.scorecard.screening import screened
+from fewbits.search.settings import Settings
 from fewbits.tasks import Add, added_by_key
 
 Summary = TypeVar("Summary")
@@ -23,67 +32,152 @@ _NEWTON_PASSES = 3
 _TOLERANCE = 1e-4  # a row of the rarer class; the last step, taken unchecked, gains less than this
 
 
+class CardRequest(NamedTuple):
+    options: Mapping[str, BinOptions]
+    max_columns: int | None
+    max_bins: int | None
+    points: Points
+    whole_points: bool
+    settings: Settings
+
+
+class FittedCard(NamedTuple):
+    model: Model
+    counts: dict[int, Counts]  # of the columns that its table shows
+    trends: dict[str, str | None]  # of the columns in use
+    notes: dict[str, list[str]]  # what to warn of
+
+
+def fit_card(
+    source: Source, rows: Training, evidence: Evidence, request: CardRequest
+) -> FittedCard:
+    """`rows` are all those of a source in memory, and a sample of any other."""
+    settings, options = request.settings, request.options
+    tally_of = tallier(source, rows, options, evidence.scale, INTERVALS)
+    columns = over_columns(lambda name: card_column(tally_of(name), options[name]), rows)
+    candidates = [column.candidates for column in columns]
+    most = request.max_columns or len(columns)
+    if sum(column.required for column in candidates) > most:
+        raise ValueError(f"max_columns={most} is too few for the columns that must be kept")
+    passes = _Passes(source, columns, evidence.factors)
+    some = _sample(rows, source.class_rows, settings) if isinstance(source, InMemory) else rows
+    sample = _card_rows(some, columns, range(len(columns)), evidence.among(some.totals))
+
+    def bin_price(rarer: float) -> float:
+        """Smoothing has dealt with noise, so this only keeps out bins that no one would miss."""
+        return settings.bin_price[0] + settings.bin_price[1] * rarer
+
+    # The matrices are small, and idle BLAS threads spin against the threads that count rows.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        smooth, useful = screened(candidates, sample, settings)
+        price, max_bins = bin_price(sample.rarer), request.max_bins or math.inf
+        card = best_card(candidates, smooth, useful, price, most, max_bins)
+        rarer = float(np.min(evidence.factors * evidence.totals))
+        if not isinstance(source, InMemory):
+            found = passes.histograms(card)
+            card = recut(candidates, card, found, bin_price(rarer), may_grow=not request.max_bins)
+        card = Card(card.intercept, {j: columns[j].merged(bins) for j, bins in card.bins.items()})
+        if not isinstance(source, InMemory):
+            measure, tolerance = passes.measure(card), _TOLERANCE * rarer
+            card = refit(measure, candidates, card, tolerance, _NEWTON_PASSES - 1)
+        else:  # past the sample's size the labels need no softening, and every row has its say
+            final = (
+                smooth if some is rows else _card_rows(rows, columns, card.bins, evidence.factors)
+            )
+            card = refit(measure_of(final, card), candidates, card, 1e-6 * final.masses.sum())
+    notes = {columns[j].tally.name: columns[j].unmet(card.bins.get(j)) for j in useful}
+    trends = {columns[j].tally.name: columns[j].trend(bins) for j, bins in card.bins.items()}
+    return FittedCard(*_model_of(source, rows, evidence, columns, card, request), trends, notes)
+
+
 @dataclass(frozen=True)
-class Weighing:
-    """Turns sample weights into weights of evidence."""
-
-    sums: WeightSums
-    factors: Floats  # for each class
-    totals: Floats  # of each class, once weighed
-
-    @classmethod
-    def of(cls, source: Source, class_weights: Floats) -> "Weighing":
-        """Scaled to the effective sample size, since weighting a class up adds no evidence."""
-        sums, factors = source.weight_sums, class_weights / class_weights.max()
-        totals = sums.as_rows(source.class_totals, 0)
-        totals = source.class_rows.astype(np.float64) if totals is None else totals
-        factors = factors * (totals @ factors) / (totals @ factors**2)
-        return cls(sums, factors, factors * totals)
-
-    def rows(self, part: Training, cells: Sequence[Ints]) -> Rows:
-        counts = self.sums.as_rows(part.weights, len(part.labels))
-        weights = self.factors[part.labels]
-        events = part.labels.astype(np.float64)
-        return Rows(cells, events, weights if counts is None else weights * counts)
-
-
-@dataclass(frozen=True)
-class CardPasses:
-    """The card's last steps, on every row of a source."""
+class _Passes:
+    """What every row says of a card."""
 
     source: Source
     columns: Sequence[CardColumn]
-    weighing: Weighing
+    factors: Floats
 
-    def recut(self, card: Card, *, may_grow: bool) -> Card:
-        """One pass, after which each column has its best bins given the others' old ones."""
+    def histograms(self, card: Card) -> dict[int, Floats]:
         candidates = [column.candidates for column in self.columns]
-        sizes = {j: len(candidates[j].weights) for j in card.bins}
-        found = self._total(lambda rows: histograms(rows, card, sizes), added_by_key, card.bins)
-        return recut(candidates, card, found, self.weighing.totals.min(), may_grow=may_grow)
 
-    def refit(self, card: Card) -> Card:
-        """A pass for each Newton step."""
+        def of_rows(rows: CardRows) -> dict[int, Floats]:
+            fit = backfit_of(candidates, rows, card)
+            return {j: fit.histogram(j)[0] for j in card.bins}
 
-        def measure(intercept: float, scores: list[Floats]) -> Statistics:
-            return self._total(
-                lambda rows: measure_of(rows, card)(intercept, scores),
-                lambda parts: reduce(Statistics.plus, parts),
-                card.bins,
-            )
+        return self._total(of_rows, added_by_key, card)
 
-        candidates = [column.candidates for column in self.columns]
-        tolerance = _TOLERANCE * self.weighing.totals.min()
-        return refit_by(measure, candidates, card, tolerance, _NEWTON_PASSES - 1)
+    def measure(self, card: Card) -> Callable[[Floats], Statistics]:
+        return lambda scores: self._total(
+            lambda rows: measure_of(rows, card)(scores), Statistics.added, card
+        )
 
     def _total(
-        self, summary: Callable[[Rows], Summary], add: Add[Summary], used: Collection[int]
+        self, summary: Callable[[CardRows], Summary], add: Add[Summary], card: Card
     ) -> Summary:
-        read, width, weighing = {j: self.columns[j] for j in used}, len(self.columns), self.weighing
+        columns, factors = self.columns, self.factors
+        read = [columns[j].tally.name for j in card.bins]
+        return self.source.summarise(
+            lambda part, _: summary(_card_rows(part, columns, card.bins, factors)), add, read
+        )
 
-        def of_part(part: Training, _: int) -> Summary:
-            unread = np.zeros(0, np.uint16)
-            cells = [cells_of(read[j], part) if j in read else unread for j in range(width)]
-            return summary(weighing.rows(part, cells))
 
-        return self.source.summarise(of_part, add, [c.tally.name for c in read.values()])
+def _sample(rows: Training, class_rows: Ints, settings: Settings) -> Training:
+    """As evenly from the two classes as can be, since the rarer sets the evidence."""
+    size = settings.fusion_rows
+    wanted = np.minimum(class_rows, np.maximum(size // 2, size - class_rows[::-1]))
+    return rows if len(rows.labels) <= size else thinned(rows, wanted / class_rows, settings.seed)
+
+
+def _card_rows(
+    rows: Training, columns: Sequence[CardColumn], read: Collection[int], factors: Floats
+) -> CardRows:
+    of_name = {columns[j].tally.name: columns[j].cells for j in read}
+    cells = over_columns(
+        lambda name: of_name[name].of(rows) if name in of_name else None,
+        rows,
+        [c.tally.name for c in columns],
+    )
+    return CardRows(cells, np.where(rows.labels == [[0], [1]], rows.weighed(factors), 0.0))
+
+
+@cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()  # finding the libraries takes longer than a small fit
+
+
+def _model_of(
+    source: Source,
+    rows: Training,
+    evidence: Evidence,
+    columns: list[CardColumn],
+    card: Card,
+    request: CardRequest,
+) -> tuple[Model, dict[int, Counts]]:
+    """The log-odds are worked out from the points, so that the two agree after any rounding."""
+    quantizers = [column.quantizer(card.bins.get(j)) for j, column in enumerate(columns)]
+    weighted = None if evidence.is_plain else level_counts(source, quantizers, evidence.units)
+    sensors, scores, shown = [], [], {}
+    for j, (column, quantizer) in enumerate(zip(columns, quantizers, strict=True)):
+        bins, cells = card.bins.get(j), column.candidates.weights
+        level_of = np.zeros(len(cells), np.int64) if bins is None else bins.level_of
+        unseen = (0, quantizer.levels - 1 - int(level_of.max()))
+        counts = (
+            weighted[j]
+            if weighted
+            else Counts.unweighted(np.pad(pooled(cells, level_of), (unseen, (0, 0))))
+        )
+        sensors.append(
+            Sensor(column.tally.name, quantizer, tuple(map(tuple, counts.weights.tolist())))
+        )
+        scores.append(np.zeros(1) if bins is None else np.pad(bins.scores, unseen))
+        if bins is not None or (not card.bins and j == 0):
+            shown[j] = counts
+    points = request.points.sharing(card.intercept, scores, list(shown), whole=request.whole_points)
+    intercept, scores = points.log_odds()
+    tables = [Table.of([Axis.whole(j, len(s))], s) for j, s in enumerate(scores) if len(s) > 1]
+    fusion = Fusion((Table.of([], np.array(intercept)), *tables))
+    model = rows.model(
+        kind="scorecard", loss="logistic", sensors=tuple(sensors), fusion=fusion, card=points
+    )
+    return model, shown

@@ -4,19 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fewbits.arrays import Ints
-from fewbits.data.training import Training
 from fewbits.fitting.bin_options import BinOptions
+from fewbits.fitting.cells import Cells
 from fewbits.fitting.column_bins import unmet
-from fewbits.fitting.tallies import (
-    CategoricalTally,
-    NumericTally,
-    Tally,
-    candidate_edges,
-    cells_in,
-    extra_levels,
-)
-from fewbits.model import CategoricalQuantizer, ColumnQuantizer, NumericQuantizer
+from fewbits.fitting.tallies import CategoricalTally, Tally, extra_levels
+from fewbits.model import ColumnQuantizer
 from fewbits.search.column import Binning, best_bins, pooled, running_sums, trend_of
 from fewbits.search.cost import Cost
 from fewbits.search.scorecard.rebin import Bins, Candidates
@@ -27,26 +19,14 @@ _MOST_LEVELS = 64
 
 @dataclass(frozen=True)
 class CardColumn:
-    """`cuts` are the candidates. The tally is kept only for its names, codes and categories."""
-
     tally: Tally
     options: BinOptions
-    cuts: tuple[float, ...]
+    cells: Cells
     candidates: Candidates
 
     def quantizer(self, bins: Bins | None) -> ColumnQuantizer:
         """The quantizer that sends these bins; with none, one that sends nothing."""
-        tally, count = self.tally, self.candidates.ordinary
-        if bins is None:
-            return (NumericQuantizer if isinstance(tally, NumericTally) else CategoricalQuantizer)(
-                tally.name
-            )
-        ordinary, extras = bins.level_of[:count], bins.level_of[count:].tolist()
-        if isinstance(tally, CategoricalTally):
-            return tally.quantizer(ordinary, extras)
-        return tally.quantizer(
-            tuple(self.cuts[i] for i in np.flatnonzero(np.diff(ordinary))), extras
-        )
+        return self.cells.silent() if bins is None else self.cells.quantizer(bins.level_of)
 
     def trend(self, bins: Bins) -> str | None:
         """The trend that the event's log-odds have."""
@@ -89,42 +69,18 @@ class CardColumn:
 def card_column(tally: Tally, options: BinOptions) -> CardColumn:
     """The trend is the column's own, so that no other column can turn its sign."""
     categorical, fixed = isinstance(tally, CategoricalTally), options.cuts is not None
-    cuts: tuple[float, ...] = ()
     if isinstance(tally, CategoricalTally):
-        ordinary = tally.weights
+        cells: Cells = tally.cells
     else:
-        if options.cuts is not None or len(tally.sums) == 1:
-            cuts = options.cuts or ()
-            ordinary = tally.weights_between(cuts)
-        else:
-            edges = candidate_edges(
-                tally.sums, max(INTERVALS, 2 * min(options.levels, _MOST_LEVELS))
-            )
-            cuts, ordinary = tally.cuts(edges), np.diff(tally.sums[edges], axis=0)
-        tally = replace(
-            tally, values=tally.values[:0].copy(), sums=tally.sums[:0].copy(), places=None
-        )
+        tally = tally.coarsened(max(INTERVALS, 2 * min(options.levels, _MOST_LEVELS)))
+        cells = tally.cells()
+    ordinary = tally.weights
     weights = np.vstack([ordinary, tally.extras])
     limits = replace(options.limits(weights.sum()), levels=min(options.levels, _MOST_LEVELS))
     candidates = Candidates(weights, len(ordinary), categorical, fixed, None, limits)
     trend = None if categorical else options.monotone
     trend = _own_trend(candidates, options) if trend == "auto" else trend
-    return CardColumn(tally, options, cuts, replace(candidates, trend=trend))
-
-
-def cells_of(column: CardColumn, rows: Training) -> Ints:
-    """Each row's cell."""
-    tally, count = column.tally, len(column.candidates.weights)
-    if isinstance(tally, CategoricalTally):
-        if count > 2**16:
-            raise ValueError(
-                f"column {tally.name!r} has over 65,000 categories: pool them with rare"
-            )
-        readings = rows.categories(tally.name)
-        cell_of = dict(zip(tally.values, tally.cells.tolist(), strict=True))
-        cells = [*(cell_of.get(value, 0) for value in readings.values), count - 1]
-        return np.array(cells, dtype=np.uint16).take(readings.indices)
-    return cells_in(tally.finest(column.cuts), rows.numbers(tally.name))
+    return CardColumn(tally, options, cells, replace(candidates, trend=trend))
 
 
 def _own_trend(column: Candidates, options: BinOptions) -> str | None:

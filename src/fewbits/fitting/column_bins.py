@@ -1,7 +1,6 @@
 """From one column's tally to its best bins."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from fewbits.arrays import Floats, Ints
 from fewbits.fitting.bin_options import BinOptions
+from fewbits.fitting.cells import Cells
 from fewbits.fitting.tallies import CategoricalTally, NumericTally, Tally, extra_levels
 from fewbits.model import ColumnQuantizer
 from fewbits.model.evidence import filled_shares, shares_of
@@ -34,9 +34,10 @@ class ColumnBins:
 
 
 class _Ordinary(NamedTuple):
-    """The ordinary bins: cuts, or each category's bin."""
+    """The ordinary bins: some cells, and the bin of each."""
 
-    rule: Sequence[float] | Ints
+    cells: Cells
+    bins: Ints
     weights: Floats
     optimal: bool
 
@@ -68,7 +69,7 @@ def best_column_bins(column: Tally, options: BinOptions, priors: Floats) -> Colu
 
         if len(other.weights) and not stricter.broken(other.weights):
             found = max(found, other, key=worth)
-    choices = len(column.values) if isinstance(column, NumericTally) else len(column.weights)
+    choices = column.choices if isinstance(column, NumericTally) else len(column.weights)
     options = options if numeric else replace(options, monotone=None, decimals=None)
     notes = unmet(found.weights, choices if options.cuts is None else 1, options, limits)
     return _finished(column, options, found, notes)
@@ -106,8 +107,7 @@ def _bounded_cost(column: Tally, divergence: Divergence, priors: Floats, totals:
     """
     bound = max(totals.min(), _LEAST_BOUND)
     if isinstance(column, CategoricalTally) or len(column.sums) <= _SCANNED_CELLS:
-        cells = np.diff(column.sums, axis=0) if isinstance(column, NumericTally) else column.weights
-        shares = cells[(cells > 0).all(axis=1)] / totals
+        shares = (cells := column.weights)[(cells > 0).all(axis=1)] / totals
         bound = (shares.max(axis=1) / shares.min(axis=1)).max(initial=bound)
     low, high = priors.min() / priors.max(), priors.max() / priors.min()
     if len(priors) == 2:
@@ -119,22 +119,23 @@ def _search(column: Tally, options: BinOptions, cost: Cost, attempts: list[Limit
     """The best bins under the first of `attempts` that any bins meet; failing all, one bin."""
     if isinstance(column, CategoricalTally):
         if not len(column.weights):
-            return _Ordinary(np.zeros(0, np.int64), column.weights, True)
+            return _Ordinary(column.cells, np.zeros(0, np.int64), column.weights, True)
         for limits in attempts:
             groups = best_groups(column.weights, cost, limits, options.exhaustive)
             if groups.cost < math.inf:
                 break
-        return _Ordinary(groups.bins, pooled(column.weights, groups.bins), groups.optimal)
-    if options.cuts is not None or len(column.sums) == 1:
-        cuts = options.cuts or ()
-        return _Ordinary(cuts, column.weights_between(cuts), options.cuts is None)
-    trend = options.monotone if column.sums.shape[1] == 2 else None
-    for limits in attempts:
-        bins = best_bins(column.sums, cost, limits, trend, options.exhaustive)
-        if bins.cost < math.inf:
-            break
-    weights = np.diff(column.sums[bins.edges], axis=0)
-    return _Ordinary(column.cuts(bins.edges), weights, bins.optimal)
+        return _Ordinary(
+            column.cells, groups.bins, pooled(column.weights, groups.bins), groups.optimal
+        )
+    optimal = options.cuts is None
+    if optimal and column.sums[-1].any():
+        trend = options.monotone if column.sums.shape[1] == 2 else None
+        for limits in attempts:
+            bins = best_bins(column.sums, cost, limits, trend, options.exhaustive)
+            if bins.cost < math.inf:
+                break
+        column, optimal = column.between(bins.edges), bins.optimal
+    return _Ordinary(column.cells(), np.arange(len(column.sums) - 1), column.weights, optimal)
 
 
 def _finished(column: Tally, options: BinOptions, found: _Ordinary, notes: list[str]) -> ColumnBins:
@@ -145,11 +146,8 @@ def _finished(column: Tally, options: BinOptions, found: _Ordinary, notes: list[
         every, sizes, out=np.full(every.shape, 9.0), where=sizes > 0
     )  # empty: far off
     levels = extra_levels(column, options, rates[:count], rates[count:])
-    trend = None
-    if isinstance(column, CategoricalTally):
-        quantizer: ColumnQuantizer = column.quantizer(np.asarray(found.rule), levels)
-    else:
-        quantizer = column.quantizer(tuple(found.rule), levels)
+    quantizer, trend = found.cells.quantizer(np.append(found.bins, levels)), None
+    if isinstance(column, NumericTally):
         held = rates[:count, 1][sizes[:count, 0] > 0]
         trend = trend_of(held) if classes == 2 else None
         if options.cuts and options.monotone != "auto" and not follows(held, options.monotone):

@@ -1,34 +1,26 @@
-"""The tallies and counts that `Binner` and `Scorecard` need, from rows in memory or in parts.
+"""Tallies and counts of columns, from rows in memory or in parts.
 
 In parts, a sample proposes where a cut may stand, and every row is then counted between those
 candidate edges.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from fewbits.arrays import Array, Floats, Ints
+from fewbits.arrays import Array, Floats, class_masses
 from fewbits.data.source import InMemory, Source
 from fewbits.data.training import Training
 from fewbits.fitting.bin_options import BinOptions
-from fewbits.fitting.tallies import (
-    NumericTally,
-    Tally,
-    candidate_edges,
-    categorical_tally,
-    cells_in,
-    class_weights_by,
-    tally_column,
-)
-from fewbits.model import ColumnQuantizer, Value
-from fewbits.search.column import running_sums
+from fewbits.fitting.tallies import NumericTally, Tally, categorical_tally, numeric_tally
+from fewbits.model import Categories, ColumnQuantizer, Value
+from fewbits.search.column import tally
 from fewbits.tasks import added_by_key
 from fewbits.threads import thread_map
 
-_ByCategory: TypeAlias = dict[Value | None, Floats]  # class weights; None is missing
+Result = TypeVar("Result")
+_Sums = dict[tuple[str, Value | None], Floats]  # by column and category; None is missing
 
 
 class Counts(NamedTuple):
@@ -43,118 +35,112 @@ class Counts(NamedTuple):
         return cls(weights.sum(axis=1).astype(np.int64), weights, weights)
 
 
-class _Grid(NamedTuple):
-    """A numeric column's candidate edges, as a tally of the sample."""
-
-    tally: NumericTally
-    cuts: tuple[float, ...]
-
-    @classmethod
-    def of(cls, tally: NumericTally, options: BinOptions, intervals: int) -> "_Grid":
-        if options.cuts is not None or len(tally.sums) == 1:
-            cuts = options.cuts or ()
-            return cls(replace(tally, values=np.array([-np.inf, *cuts]), places=None), cuts)
-        edges = candidate_edges(tally.sums, max(intervals, 2 * options.levels))
-        places = edges if tally.places is None else tally.places[edges]
-        return cls(replace(tally, places=places), tally.cuts(edges))
-
-    def filled(self, weights: Floats) -> NumericTally:
-        ordinary, extras = np.split(weights, [len(self.cuts) + 1])
-        if not ordinary.any():  # nothing but missing and special readings
-            return replace(self.tally, values=np.zeros(0), sums=ordinary[:1], extras=extras)
-        return replace(self.tally, sums=running_sums(ordinary), extras=extras)
+def over_columns(
+    work: Callable[[str], Result], rows: Training, names: Sequence[str] | None = None
+) -> list[Result]:
+    """Some work on each column, on threads if there is enough of it."""
+    names = rows.frame.names if names is None else names
+    return thread_map(work, names, worthwhile=len(rows.labels) * len(names) > 100_000)
 
 
-def at_hand(source: Source, size: int, seed: int) -> tuple[Source, Training]:
-    """All rows that are in memory; of others, a sample, which is the source if it has them all."""
-    if isinstance(source, InMemory):
-        return source, source.training
-    rows = source.sample(size, seed)
-    return InMemory(rows) if len(rows.labels) == source.class_rows.sum() else source, rows
+def category_weights(source: Source, names: Sequence[str]) -> list[tuple[list[Value], Floats]]:
+    """Each column's categories, and the class weights of those and of missing, in one pass."""
+    sums = (
+        source.summarise(lambda part, _: _by_category(part, names), added_by_key, names)
+        if names
+        else {}
+    )
+    return _listed(sums, names)
 
 
 def tallier(
-    source: Source, rows: Training, options: Mapping[str, BinOptions], intervals: int
+    source: Source, rows: Training, options: Mapping[str, BinOptions], scale: float, intervals: int
 ) -> Callable[[str], Tally]:
-    """Gives each column's tally of every row. For parts this takes one pass."""
-    weights, classes = source.weight_sums.as_rows(rows.weights, len(rows.labels)), len(rows.classes)
+    """Gives each column's tally of every row, with the weights times `scale`. Parts take a pass."""
+    weights = (
+        None
+        if scale == 1 and rows.weights is None
+        else rows.weighed(np.full(len(rows.classes), scale))
+    )
 
-    def of_rows(name: str) -> Tally:
+    def numeric(name: str) -> NumericTally | None:
         column = rows.column(name, categorical=options[name].categorical)
-        return tally_column(name, column, rows.labels, weights, classes, options[name])
+        if isinstance(column, Categories):
+            return None
+        runs = tally(column, rows.labels, weights, len(rows.classes))
+        return numeric_tally(name, runs, options[name], single=column.dtype == np.float32)
+
+    def categorical(name: str, values: list[Value], found: Floats) -> Tally:
+        if (own := options[name]).cuts is not None:
+            raise ValueError(f"column {name!r} is categorical, so it cannot take cuts")
+        found = found * scale
+        return categorical_tally(name, values, found, own.special, own.rare_below(found.sum()))
 
     if isinstance(source, InMemory):
-        return of_rows
+        return lambda name: numeric(name) or categorical(name, *_weighed_categories(rows, name))
 
-    def grid_of(name: str) -> _Grid | None:
-        tally = of_rows(name)
-        return (
-            _Grid.of(tally, options[name], intervals) if isinstance(tally, NumericTally) else None
+    def coarse(name: str) -> NumericTally | None:
+        return (found := numeric(name)) and found.coarsened(
+            max(intervals, 2 * options[name].levels)
         )
 
-    grids = dict(zip(options, thread_map(grid_of, options), strict=True))
-    return _tallies(source, grids, options).__getitem__
+    grids = {n: grid for n, grid in zip(options, thread_map(coarse, options), strict=True) if grid}
+    cells, others = (
+        [grid.cells() for grid in grids.values()],
+        [n for n in options if n not in grids],
+    )
+
+    def of_part(part: Training, _: int) -> _Sums:
+        sums: _Sums = {(c.name, None): _by_cell(part, c.of(part), c.size) for c in cells}
+        return sums | _by_category(part, others)
+
+    sums = source.summarise(of_part, added_by_key)
+    tallies: dict[str, Tally] = {n: grid.filled(sums[n, None] * scale) for n, grid in grids.items()}
+    tallies |= {
+        n: categorical(n, *found) for n, found in zip(others, _listed(sums, others), strict=True)
+    }
+    return tallies.__getitem__
 
 
-def level_counts(source: Source, quantizers: Sequence[ColumnQuantizer]) -> list[Counts]:
-    """What falls in each quantizer's levels, in one pass."""
-    sums = source.weight_sums
+def level_counts(
+    source: Source, quantizers: Sequence[ColumnQuantizer], units: Floats
+) -> list[Counts]:
+    """What falls in each quantizer's levels, in one pass. `units` is the weight of one row."""
 
-    def of_part(part: Training, _: int) -> list[Counts]:
-        both, classes = (part.weights, sums.as_rows(part.weights, len(part.labels))), part.classes
+    def of_part(part: Training, _: int) -> dict[int, Floats]:
+        def count(quantizer: ColumnQuantizer) -> Floats:
+            codes, levels = part.encoder(quantizer)(slice(None)), quantizer.levels
+            return np.column_stack(
+                [np.bincount(codes, minlength=levels), _by_cell(part, codes, levels)]
+            )
 
-        def count(quantizer: ColumnQuantizer) -> Counts:
-            codes, levels = quantizer.encoder(part.frame)(slice(None)), quantizer.levels
-            codes = codes if part.kept is None else codes[part.kept]
-            each = (class_weights_by(codes, levels, part.labels, w, len(classes)) for w in both)
-            return Counts(np.bincount(codes, minlength=levels), *each)
+        return dict(enumerate(thread_map(count, quantizers, worthwhile=len(part.labels) > 2**15)))
 
-        return thread_map(count, quantizers, worthwhile=len(part.labels) > 2**15)
-
-    def add(parts: list[list[Counts]]) -> list[Counts]:
-        return [Counts(*map(_total, zip(*own, strict=True))) for own in zip(*parts, strict=True)]
-
-    return source.summarise(of_part, add, [quantizer.column for quantizer in quantizers])
+    found = source.summarise(of_part, added_by_key, [quantizer.column for quantizer in quantizers])
+    return [Counts(s[:, 0].astype(np.int64), s[:, 1:], s[:, 1:] / units) for s in found.values()]
 
 
-def _tallies(
-    source: Source, grids: Mapping[str, _Grid | None], options: Mapping[str, BinOptions]
-) -> dict[str, Tally]:
-    """A column with no grid is categorical."""
-    sums = source.weight_sums
-    finest = {name: grid.tally.finest(grid.cuts) for name, grid in grids.items() if grid}
-    others = [name for name in grids if name not in finest]
-
-    def of_part(part: Training, _: int) -> tuple[list[Floats], list[_ByCategory]]:
-        weights, classes = sums.as_rows(part.weights, len(part.labels)), len(part.classes)
-
-        def weigh(cells: Ints, count: int) -> Floats:
-            return class_weights_by(cells, count, part.labels, weights, classes)
-
-        def by_category(name: str) -> _ByCategory:
-            values, indices = part.categories(name)
-            found = weigh(indices + np.intp(1), len(values) + 1)
-            return dict(zip([None, *values], found, strict=True))
-
-        numeric = [weigh(cells_in(q, part.numbers(n)), q.levels) for n, q in finest.items()]
-        return numeric, list(map(by_category, others))
-
-    numeric, categorical = source.summarise(of_part, _added)
-    by_name = dict(zip(finest, numeric, strict=True))
-    tallies: dict[str, Tally] = {n: grid.filled(by_name[n]) for n, grid in grids.items() if grid}
-    for name, found in zip(others, categorical, strict=True):
-        values = [value for value in found if value is not None]
-        weights = np.reshape([found[value] for value in values], (-1, len(found[None])))
-        tallies[name] = categorical_tally(name, values, weights, found[None], options[name])
-    return tallies
+def _by_cell(rows: Training, cells: Array, count: int) -> Floats:
+    """Shape (cells, classes)."""
+    return class_masses(cells, count, rows.labels, rows.weights, len(rows.classes)).T.copy()
 
 
-def _added(
-    parts: list[tuple[list[Floats], list[_ByCategory]]],
-) -> tuple[list[Floats], list[_ByCategory]]:
-    numeric, categorical = (zip(*side, strict=True) for side in zip(*parts, strict=True))
-    return list(map(_total, numeric)), list(map(added_by_key, categorical))
+def _weighed_categories(rows: Training, name: str) -> tuple[list[Value], Floats]:
+    values, indices = rows.categories(name)
+    return values, np.roll(_by_cell(rows, indices + np.intp(1), len(values) + 1), -1, axis=0)
 
 
-def _total(arrays: Sequence[Array]) -> Array:
-    return np.asarray(np.sum(arrays, axis=0))
+def _by_category(rows: Training, names: Sequence[str]) -> _Sums:
+    sums: _Sums = {}
+    for name in names:
+        values, weights = _weighed_categories(rows, name)
+        sums |= zip(((name, value) for value in [*values, None]), weights, strict=True)
+    return sums
+
+
+def _listed(sums: _Sums, names: Sequence[str]) -> list[tuple[list[Value], Floats]]:
+    seen: dict[str, list[Value]] = {name: [] for name in names}
+    for name, value in sums:
+        if value is not None:
+            seen[name].append(value)
+    return [(own, np.array([sums[n, v] for v in [*own, None]])) for n, own in seen.items()]

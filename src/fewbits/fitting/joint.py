@@ -1,17 +1,22 @@
-"""Run a plan on ranked rows, and return the model."""
+"""A joint fit, from top to bottom.
+
+Smooth losses find a design on a sample. The loss that was asked for then places its cuts and scores
+on every row, and has the last word against rival designs.
+"""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
-import numpy as np
-
-from fewbits.fitting import passes
-from fewbits.fitting.assembly import fusion_of, model_of
-from fewbits.fitting.ranking import Ranked
-from fewbits.model import Calibration, Model
-from fewbits.search.fusion.rules import fit_rule
-from fewbits.search.joint.plan import Plan
-from fewbits.search.patterns import patterns_of
+from fewbits.data.source import Source
+from fewbits.data.weights import Evidence
+from fewbits.fitting.alarms import hold_out, proven_detector
+from fewbits.fitting.assembly import model_of
+from fewbits.fitting.contest import contested
+from fewbits.fitting.finisher import Finisher
+from fewbits.fitting.ranking import rank
+from fewbits.fitting.request import Request
+from fewbits.model import Model
 
 Progress: TypeAlias = Callable[[str, float], None]  # takes the stage and the fraction done
 
@@ -21,27 +26,31 @@ class Fitted(NamedTuple):
     risk: float
 
 
-def fit_joint(ranked: Ranked, plan: Plan, progress: Progress) -> Fitted:
-    sample, is_exact = ranked.sample, True
-    progress("searching for quantizers", 0.1)
-    maps, tuning = plan.design(sample, lambda done: progress("searching for quantizers", done))
-    if maps and not ranked.is_whole:
-        progress("refining the cuts on every row", 0.8)
-        rows = float(np.sum(ranked.factors * ranked.source.class_totals))
-        maps = passes.refined_cuts(ranked, plan.cut_moves(sample, maps, tuning, rows))
-    quantizers = ranked.quantizers(maps)
-    progress("fitting the fusion rule", 0.9)
-    if ranked.is_whole:
-        patterns = patterns_of(sample, maps)
-        rule = fit_rule(patterns, tuning, sample.seed)
+def fit_joint(everything: Source, request: Request, progress: Progress | None = None) -> Fitted:
+    report, settings = progress or (lambda stage, done: None), request.settings
+    report("ranking the columns", 0.0)
+    source, rows = everything, everything.sample(settings.sample_rows, settings.seed)
+    evidence = whole = Evidence.of(source, rows)
+    layout, asked = request.planned(rows, evidence)
+    if request.target is not None:
+        source, held_out = hold_out(everything, whole, request.target, settings)
+        rows = source.sample(settings.sample_rows, settings.seed)
+        evidence = whole.unweighted(source.class_totals)
+    ranked = rank(source, rows, evidence, request.categorical_in(rows), settings)
+
+    report("searching for quantizers", 0.1)
+    plan = asked.sized(ranked.sample)
+    finisher = Finisher(ranked, plan)
+    if request.target is not None:
+        finished, proof = proven_detector(finisher, held_out)
     else:
-        patterns, split, is_exact = passes.tally(ranked, [quantizers[j] for j in maps])
-        rule = plan.rule_for(split, patterns, sample.seed)
-    discriminant = plan.discriminant(rule, patterns)
-    calibration = Calibration(*(tuple(knots.tolist()) for knots in discriminant.knots))
-    named = dict(zip(ranked.rows.frame.names, quantizers, strict=True))
-    fusion = fusion_of(discriminant.rule, list(maps))
-    model = model_of(ranked, plan.objective.name, named, list(maps), patterns, fusion, calibration)
-    risk = discriminant.risk if is_exact else passes.mean_risk(ranked, model, plan.objective)
-    progress("done", 1.0)
-    return Fitted(model, risk)
+        network = plan.network(ranked.sample, lambda done: report("searching for quantizers", done))
+        report("finishing on the loss", 0.8)
+        if asked.budget.grows:
+            network = finisher.subdivided(network)
+            finisher = replace(finisher, plan=plan.holding(network))
+        finished, proof = contested(finisher, finisher.finished(network)), None
+
+    fitted = Fitted(*model_of(everything, whole, layout.names, finisher, finished, proof))
+    report("done", 1.0)
+    return fitted

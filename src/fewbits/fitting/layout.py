@@ -1,19 +1,14 @@
 """Read the `sensors`, `flip` and `dropout` that a user gave."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+from fewbits.checks import listed
 from fewbits.data.training import Training
-from fewbits.model import bits_for
-from fewbits.search.joint.budget import Budget
 from fewbits.search.link import Link, Rates, links_for
 
 Nodes: TypeAlias = Mapping[Any, Iterable[str | int]] | None
-
-_MOST_LINK_LEVELS = 128  # so that they and "lost" fit in a byte
-_MOST_TABLE_BITS = 16
-_MOST_LOSSY_TABLE_BITS = 10  # a bit that may be lost takes three slots, and 3**10 < 2**16
 
 
 @dataclass(frozen=True)
@@ -33,7 +28,7 @@ class Layout:
             node = str(key)
             if node in columns:
                 raise ValueError(f"sensors names the node {node!r} twice")
-            keys = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+            keys = listed(given)
             own = {rows.column_name(key, f"sensors[{node!r}]") for key in keys}
             if not own:
                 raise ValueError(f"sensors gives the node {node!r} no columns")
@@ -74,16 +69,3 @@ class Layout:
             return {self.sensor_name(key, parameter): rate for key, rate in rates.items()}
 
         return links_for(self.names, named("flip", flip), named("dropout", dropout))
-
-
-def within_reach(budget: Budget, links: list[Link], fusion: str) -> Budget:
-    """The budget, less what the fusion could not tabulate once words flip or are lost."""
-    levels = tuple(
-        most if link.is_perfect else min(most, _MOST_LINK_LEVELS)
-        for most, link in zip(budget.levels, links, strict=True)
-    )
-    budget = replace(budget, levels=levels).capped(sum(map(bits_for, levels)))
-    if fusion != "table":
-        return budget
-    is_lossy = any(link.dropout for link in links)
-    return budget.capped(_MOST_LOSSY_TABLE_BITS if is_lossy else _MOST_TABLE_BITS)

@@ -1,129 +1,103 @@
-"""Refine a design from the sample on every row, in passes that send back only sums."""
+"""The joint fit's passes over every row, which send back only sums."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from fewbits.arrays import Bytes, Floats, Ints
+from fewbits.arrays import Floats
 from fewbits.data.sampling import sampling_rates, thinned
+from fewbits.data.source import Source
 from fewbits.data.training import Training
-from fewbits.fitting.ranking import Ranked
+from fewbits.data.weights import Evidence
+from fewbits.fitting.cells import Cells, NodeCells
 from fewbits.model import Model, Quantizer
 from fewbits.randomness import stream
 from fewbits.search.fusion.objective import Objective
-from fewbits.search.fusion.rules import Split, all_codes, cell_numbers
 from fewbits.search.joint.finish import CutMoves
-from fewbits.search.joint.sample import Maps
-from fewbits.search.patterns import Patterns
+from fewbits.search.patterns import Folded
+from fewbits.search.settings import Settings
+from fewbits.search.transmission import merged
+from fewbits.tasks import added_by_key
 from fewbits.threads import blocks, thread_map
 
 _BLOCK_ROWS = 2**16
-_MOST_COUNTS = 2**20  # patterns times classes; with more, the fusion is fitted to a sample
-_FUSION_ROWS = 200_000
+_MOST_COUNTS = 2**20  # patterns times classes; with more, only a sample is counted
 _HELD_OUT = 8  # one row in so many
 
 
-class Tally(NamedTuple):
-    whole: Patterns
-    split: Split
-    is_exact: bool  # whether every row was counted
+def cut_changes(
+    source: Source,
+    factors: Floats,
+    moves: CutMoves,
+    cells: Mapping[int, Cells | NodeCells],
+    read: Sequence[str],
+) -> dict[int, Floats]:
+    """How the risk would change if each cut moved. `factors` gives the weights of evidence."""
+
+    def changes(part: Training, _: int) -> dict[int, Floats]:
+        ranks, weights = thread_map(lambda own: own.of(part), cells.values()), part.weighed(factors)
+
+        def of_block(rows: slice) -> dict[int, Floats]:
+            some = {j: column[rows] for j, column in zip(cells, ranks, strict=True)}
+            return moves.changes(some, part.labels[rows], weights[rows])
+
+        return added_by_key(thread_map(of_block, blocks(len(part.labels), _BLOCK_ROWS)))
+
+    return source.summarise(changes, added_by_key, read)
 
 
-def refined_cuts(ranked: Ranked, moves: CutMoves) -> Maps:
-    columns = {j: ranked.columns[j] for j in moves.maps}
-    factors = ranked.factors
-
-    def changes(part: Training, _: int) -> list[Floats]:
-        ranks = thread_map(lambda column: column.ranks(part), columns.values())
-
-        def of_block(rows: slice) -> list[Floats]:
-            some = {j: column[rows] for j, column in zip(columns, ranks, strict=True)}
-            return moves.changes(some, part.labels[rows], _weights(part, factors, rows))
-
-        return _summed(thread_map(of_block, blocks(len(part.labels), _BLOCK_ROWS)))
-
-    read = [column.name for column in columns.values()]
-    return moves.moved(ranked.source.summarise(changes, _summed, read), ranked.sample)
+def counts_every_row(source: Source, quantizers: Sequence[Quantizer], settings: Settings) -> bool:
+    """Whether `sent_patterns` does, or only a sample."""
+    counts = math.prod(quantizer.levels for quantizer in quantizers) * len(source.classes)
+    return counts <= _MOST_COUNTS or bool(source.class_rows.sum() <= settings.fusion_rows)
 
 
-def tally(ranked: Ranked, quantizers: Sequence[Quantizer]) -> Tally:
-    """The weight of each class behind each pattern of codes, with some rows held out."""
-    levels = tuple(quantizer.levels for quantizer in quantizers)
-    factors, seed = ranked.factors, ranked.sample.seed
-    cells, classes = math.prod(levels), len(factors)
-    rates = sampling_rates(ranked.source.class_rows, _FUSION_ROWS)
-    is_exact = cells * classes <= _MOST_COUNTS
+def sent_patterns(
+    source: Source, evidence: Evidence, quantizers: Sequence[Quantizer], settings: Settings
+) -> Folded:
+    """The weight of each class behind each pattern of codes. The second fold is for holding out."""
+    levels, classes = tuple(quantizer.levels for quantizer in quantizers), len(source.classes)
+    rates, seed = sampling_rates(source.class_rows, settings.fusion_rows), settings.seed
+    is_exact = counts_every_row(source, quantizers, settings)
 
-    def counted(part: Training, number: int) -> tuple[Bytes, Floats]:
+    def counted(part: Training, number: int) -> Folded:
         part = part if is_exact else thinned(part, rates, (seed, number, 1))
-        codes, rows = _codes(part, quantizers), len(part.labels)
-        held = stream("hold out", seed, number).integers(_HELD_OUT, size=rows, dtype=np.uint8)
-        places = (held == 0) * classes + part.labels
-        weights = _weights(part, factors if is_exact else factors / rates, slice(None))
-        if is_exact:
-            return _occupied(levels, places * cells + cell_numbers(codes, levels), weights, classes)
-        masses = np.zeros((2 * classes, rows))
-        masses[places, np.arange(rows)] = weights
-        return codes, masses
-
-    def add(parts: list[tuple[Bytes, Floats]]) -> tuple[Bytes, Floats]:
-        codes, masses = np.vstack([c for c, _ in parts]), np.hstack([m for _, m in parts])
-        if not is_exact:
-            return codes, masses
-        places = np.arange(2 * classes)[:, None] * cells + cell_numbers(codes, levels)
-        return _occupied(levels, places.ravel(), masses.ravel(), classes)
-
-    read = [column for quantizer in quantizers for column in quantizer.columns]
-    codes, masses = ranked.source.summarise(counted, add, read)
-    if not is_exact:  # back to weights of evidence, of which a sample holds less
-        masses = masses * (
-            np.sum(ranked.source.class_rows * rates) / ranked.source.class_rows.sum()
+        held = (
+            stream("hold out", seed, number).integers(
+                _HELD_OUT, size=len(part.labels), dtype=np.uint8
+            )
+            == 0
         )
-    whole = Patterns(codes, levels, masses[:classes] + masses[classes:])
-    split = Split(whole.weighted(masses[:classes]), whole.weighted(masses[classes:]))
-    return Tally(whole, split, is_exact)
+        places, codes = (
+            held * np.intp(classes) + part.labels,
+            np.empty((len(levels), len(held)), np.uint8),
+        )
+
+        encoders = [part.encoder(quantizer) for quantizer in quantizers]
+
+        def fill(rows: slice) -> None:
+            for row, encode in zip(codes, encoders, strict=True):
+                row[rows] = encode(rows)
+
+        thread_map(fill, blocks(len(held), _BLOCK_ROWS // 2))
+        return Folded.of(codes, levels, places, part.weights, (2, classes))
+
+    def add(parts: list[Folded]) -> Folded:
+        masses = np.hstack([part.masses.reshape(2 * classes, -1) for part in parts])
+        codes, masses = merged(np.vstack([part.codes for part in parts]), masses)
+        return Folded(codes.astype(np.uint8), levels, masses.reshape(2, classes, -1))
+
+    found = source.summarise(counted, add, [column for q in quantizers for column in q.columns])
+    factors = evidence.among(found.masses.sum(axis=(0, 2)))
+    return found._replace(masses=found.masses * factors[:, None])
 
 
-def mean_risk(ranked: Ranked, model: Model, objective: Objective) -> float:
-    factors = ranked.factors
-
+def mean_risk(source: Source, factors: Floats, model: Model, objective: Objective) -> float:
     def risk(part: Training, _: int) -> float:
         scores = model.decision_function(part.frame)
         scores = np.atleast_2d((scores if part.kept is None else scores[part.kept]).T)
         losses = np.take_along_axis(objective.losses(scores), part.labels[None], axis=0)[0]
-        return float(np.sum(losses * _weights(part, factors, slice(None))))
+        return float(np.sum(losses * part.weighed(factors)))
 
-    return float(
-        ranked.source.summarise(risk, math.fsum) / np.sum(factors * ranked.source.class_totals)
-    )
-
-
-def _weights(part: Training, factors: Floats, rows: slice) -> Floats:
-    weights = factors.take(part.labels[rows])
-    return weights if part.weights is None else weights * part.weights[rows]
-
-
-def _codes(part: Training, quantizers: Sequence[Quantizer]) -> Bytes:
-    codes = np.empty((part.frame.rows, len(quantizers)), np.uint8)
-    encoders = [quantizer.encoder(part.frame) for quantizer in quantizers]
-
-    def fill(rows: slice) -> None:
-        for i, encode in enumerate(encoders):
-            codes[rows, i] = encode(rows)
-
-    thread_map(fill, blocks(len(codes), _BLOCK_ROWS // 2))
-    return codes if part.kept is None else codes.take(part.kept, axis=0)
-
-
-def _occupied(
-    levels: tuple[int, ...], places: Ints, weights: Floats, classes: int
-) -> tuple[Bytes, Floats]:
-    masses = np.bincount(places, weights, 2 * classes * math.prod(levels)).reshape(2 * classes, -1)
-    occupied = np.flatnonzero(masses.any(axis=0))
-    return all_codes(levels)[occupied], masses[:, occupied].astype(np.float64)
-
-
-def _summed(parts: Sequence[Sequence[Floats]]) -> list[Floats]:
-    return [np.sum(arrays, axis=0) for arrays in zip(*filter(None, parts), strict=True)]
+    return float(source.summarise(risk, math.fsum) / (factors @ source.class_totals))

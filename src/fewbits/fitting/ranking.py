@@ -1,31 +1,27 @@
-"""Draw the sample that the search runs on, and rank its columns."""
+"""Draw the sample that the joint search runs on, and rank its columns."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from fewbits.arrays import Floats, Ints
+from fewbits.arrays import Bytes, Floats, Ints, summed
 from fewbits.data.source import Source
 from fewbits.data.training import Training
-from fewbits.fitting.columns import (
-    CategoricalColumn,
-    CategoryMasses,
-    Column,
-    NumericColumn,
-    category_masses,
-    summed_categories,
-)
-from fewbits.model import Categories, ColumnQuantizer
-from fewbits.search.joint.candidates import category_candidates, numeric_candidates
-from fewbits.search.joint.sample import Maps, Sample, evidence_weights, make_sample
-from fewbits.threads import thread_map
+from fewbits.data.weights import Evidence
+from fewbits.fitting.cells import CategoryCells, Cells, NodeCells, NumericCells
+from fewbits.fitting.counting import category_weights, over_columns
+from fewbits.fitting.tallies import categorical_tally
+from fewbits.model import Categories, Value
+from fewbits.search.column import running_sums, tally
+from fewbits.search.column.candidates import Gaps, candidate_edges, leaning
+from fewbits.search.joint.budget import Maps
+from fewbits.search.joint.sample import Ranking, Sample, make_sample
+from fewbits.search.settings import Settings
 
-SAMPLE_ROWS = 30_000
-
-_CANDIDATES = 1024
-_CANDIDATES_IN_ALL = 8192  # a few columns get more each, up to this many between them
-_LARGEST_UNIT = 100
+_FEW_COLUMNS = 8  # fewer share out the candidates of this many
+_FEW_CATEGORIES = 32
 
 
 @dataclass(frozen=True)
@@ -33,111 +29,93 @@ class Ranked:
     """A source's columns and its sample."""
 
     source: Source
+    evidence: Evidence
     rows: Training  # the sampled rows, as they were given
-    columns: list[Column]
+    columns: list[Cells]
     sample: Sample
-    factors: Floats  # for each class, from a sample weight to a weight of evidence
 
     @property
     def is_whole(self) -> bool:
         return bool(len(self.rows.labels) == self.source.class_rows.sum())
 
-    def quantizer(self, column: int, maps: Maps) -> ColumnQuantizer:
+    def quantizer(self, column: int, maps: Maps) -> Any:
         """One level, if the column has no map."""
-        sample = self.sample
-        masses = np.bincount(sample.ranks[column], sample.weights, sample.sizes[column])
-        level_of = maps.get(column, sample.single_level(column))
-        return self.columns[column].quantizer(level_of, masses.astype(np.float64))
+        cells = self.columns[column]
+        if column not in maps:
+            return cells.silent()
+        return quantizer_of(cells, maps[column], self.sample.histogram(column))
 
-    def quantizers(self, maps: Maps) -> list[ColumnQuantizer]:
-        return [self.quantizer(j, maps) for j in range(len(self.columns))]
 
-    def over(self, source: Source, class_weights: Floats) -> "Ranked":
-        """The same columns, for passes over other rows."""
-        return replace(self, source=source, factors=class_weights)
+def quantizer_of(
+    cells: Cells | NodeCells, level_of: Bytes, histogram: Floats, levels: int | None = None
+) -> Any:
+    """Readings of a kind that the `histogram` lacks go with rare categories, or else with most rows."""
+    masses, level_of = histogram.sum(axis=0), level_of.copy()
+    usual = int(np.argmax(level_of == summed(level_of, masses).argmax()))
+    if isinstance(cells, CategoryCells):
+        usual = usual if cells.other is None else cells.other
+        cells = replace(cells, other=usual)
+    if not masses[-1]:
+        level_of[-1] = level_of[usual]
+    return cells.quantizer(level_of, levels)
 
 
 def rank(
-    source: Source, rows: Training, categorical: Collection[str], seed: int, *, smoothing: float
-) -> Ranked:
-    """`smoothing` is the rows' worth of the overall class rates given to each category."""
-    names, classes = rows.frame.names, len(rows.classes)
-    unit, most = _count_unit(rows.weights), max(_CANDIDATES, _CANDIDATES_IN_ALL // len(names))
-    counts = np.ones(len(rows.labels)) if rows.weights is None else rows.weights * unit
-    share = len(rows.labels) / source.class_rows.sum()
-
-    def numeric(name: str) -> tuple[Column, Ints] | None:
-        readings = None if name in categorical else rows.column(name)
-        if readings is None or isinstance(readings, Categories):
-            return None
-        candidates = numeric_candidates(readings, None if rows.weights is None else counts, most)
-        return NumericColumn(name, candidates), candidates.rank(readings)
-
-    found = dict(zip(names, thread_map(numeric, names, worthwhile=len(counts) > 5000), strict=True))
-    ranked = {name: result for name, result in found.items() if result is not None}
-    rest = [name for name in names if name not in ranked]
-
-    def add(parts: list[dict[str, CategoryMasses]]) -> dict[str, CategoryMasses]:
-        return {name: summed_categories((part[name] for part in parts), classes) for name in rest}
-
-    seen = source.summarise(lambda part, _: category_masses(part, rest), add, rest) if rest else {}
-    for name in rest:
-        values, masses = summed_categories([seen[name]], classes)
-        candidates = category_candidates(masses * unit, most, smoothing)
-        column = CategoricalColumn(name, candidates, {value: i for i, value in enumerate(values)})
-        ranked[name] = column, column.ranks(rows)
-    columns = [ranked[name][0] for name in names]
-    sample = _sample(
-        source,
-        rows,
-        [ranked[name][1] for name in names],
-        [column.candidates.size for column in columns],
-        np.array([column.freedom * share for column in columns]),
-        seed,
-    )
-    factors = evidence_weights(source.class_totals * unit, rows.class_weights)
-    return Ranked(source, rows, columns, sample, factors * unit * sample.discount)
-
-
-def resampled(
-    ranked: Ranked, rankers: Sequence[Callable[[Training], Ints]], sizes: Sequence[int], size: int
-) -> Sample:
-    """A sample of another size, with a column from each ranker."""
-    source, seed = ranked.source, ranked.sample.seed
-    rows = source.sample(size, seed)
-    ranks = thread_map(lambda ranker: ranker(rows), rankers)
-    return _sample(source, rows, ranks, sizes, np.zeros(len(sizes)), seed)
-
-
-def _sample(
     source: Source,
     rows: Training,
-    ranks: list[Ints],
-    sizes: Sequence[int],
-    freedom: Floats,
-    seed: int,
+    evidence: Evidence,
+    categorical: Collection[str],
+    settings: Settings,
+) -> Ranked:
+    names, classes = rows.frame.names, len(rows.classes)
+    most = settings.candidates * max(_FEW_COLUMNS, len(names)) // len(names)
+    rest = [n for n in names if n in categorical or isinstance(rows.column(n), Categories)]
+    weighed = dict(zip(rest, category_weights(source, rest), strict=True))
+    share = len(rows.labels) / source.class_rows.sum()
+
+    def ranked(name: str) -> tuple[Cells, Ranking]:
+        if name in weighed:
+            values, weights = weighed[name]
+            ordered, freedom = _in_order(name, values, weights / evidence.units, most, settings)
+            return ordered, Ranking(ordered.of(rows), ordered.size, freedom * share)
+        readings = np.ascontiguousarray(rows.column(name), np.float64)
+        values, sums, _ = tally(readings, rows.labels, rows.weights, classes)
+        inner = candidate_edges(sums, most)[1:-1]
+        cells = NumericCells(name, Gaps(values[inner - 1], values[inner]))
+        return cells, Ranking(cells.of_readings(readings), cells.size)
+
+    found = over_columns(ranked, rows)
+    sample = sample_of(rows, [ranking for _, ranking in found], evidence, settings)
+    return Ranked(source, evidence, rows, [cells for cells, _ in found], sample)
+
+
+def sample_of(
+    rows: Training, columns: Sequence[Ranking], evidence: Evidence, settings: Settings
 ) -> Sample:
-    unit, class_weights = _count_unit(rows.weights), rows.class_weights
-    counts = np.ones(len(rows.labels)) if rows.weights is None else rows.weights * unit
-    if len(rows.labels) < source.class_rows.sum():
-        sampled = np.bincount(rows.labels, counts, len(rows.classes))
-        class_weights = class_weights * (source.class_totals * unit / np.maximum(sampled, 1e-300))
-    labels = rows.labels.astype(np.uint8)
-    return make_sample(np.array(ranks), labels, counts, class_weights, sizes, freedom, seed)
+    factors = evidence.among(rows.totals)
+    return make_sample(columns, rows.labels, rows.weights, evidence.units, factors, settings)
 
 
-def are_counts(weights: Floats) -> bool:
-    """Whether weights count repeats, as whole numbers that start small do."""
-    return bool(weights.min() <= _LARGEST_UNIT and (weights == np.rint(weights)).all())
+def _in_order(
+    name: str, values: list[Value], weights: Floats, most: int, settings: Settings
+) -> tuple[CategoryCells, int]:
+    """Categories in order of their class rates, and how many rates it took to set that order.
 
-
-def _count_unit(weights: Floats | None) -> float:
-    """How many rows a weight of one stands for.
-
-    Weights that are not counts are relative, such as amounts of money, and are scaled to add up
-    to Kish's effective sample size.
+    They are then treated as intervals. A level may be a union, so any grouping can be reached.
     """
-    if weights is None or are_counts(weights):
-        return 1.0
-    relative = weights / weights.max()
-    return float(relative.sum() / np.sum(relative**2) / weights.max())
+    is_many = np.count_nonzero(weights[:-1].any(axis=1)) > _FEW_CATEGORIES
+    found = categorical_tally(name, values, weights, (), settings.rare_rows * is_many)
+    kept, listed = found.weights, found.cells
+    if not len(kept):
+        return CategoryCells(name, (), np.zeros(0, np.intp), 2), 0
+    order = np.lexsort((kept.sum(axis=1), leaning(kept, settings.category_smoothing)))
+    edges = candidate_edges(running_sums(kept[order].sum(axis=1, keepdims=True)), most)
+    rank_of: Ints = np.repeat(np.arange(len(edges) - 1), np.diff(edges))[order.argsort()]
+    common = np.flatnonzero(listed.cells < len(kept) - found.has_pool)
+    names, other = (
+        tuple(listed.values[i] for i in common),
+        int(rank_of[-1]) if found.has_pool else None,
+    )
+    return CategoryCells(name, names, rank_of[listed.cells[common]], len(edges), other), len(
+        kept
+    ) - 1

@@ -3,7 +3,7 @@
 from fewbits.model.calibration import Calibration
 from fewbits.model.frames import Categories, Frame, Value
 from fewbits.model.fusion import LOST, Axis, Fusion, Table
-from fewbits.model.model import Conventions, Model, Sensor, load
+from fewbits.model.model import Alarms, Conventions, Model, Sensor, load
 from fewbits.model.points import Points
 from fewbits.model.quantizers import (
     CategoricalQuantizer,
@@ -17,6 +17,7 @@ from fewbits.model.quantizers import (
 
 __all__ = [
     "LOST",
+    "Alarms",
     "Axis",
     "Calibration",
     "CategoricalQuantizer",

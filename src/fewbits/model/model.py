@@ -62,6 +62,35 @@ class Conventions(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults
         require(self.decimal in (None, ".", ","), "the decimal mark is neither '.' nor ','")
 
 
+class Alarms(Struct, frozen=True, forbid_unknown_fields=True):
+    """A false-alarm target, and how many held-out rows of each class raised an alarm."""
+
+    false_alarm: float
+    confidence: float
+    negatives: float
+    false_alarms: float
+    positives: float
+    detections: float
+
+    def __post_init__(self) -> None:
+        require(0 < self.false_alarm < 1 and 0 < self.confidence < 1, "the alarm target is invalid")
+
+    @property
+    def detection(self) -> float:
+        """The share of the held-out positives that were found; NaN if there were none."""
+        return self.detections / self.positives if self.positives else math.nan
+
+    def __str__(self) -> str:
+        found = f"detects {self.detection:.1%} of {self.positives:,.0f} positives, and " * bool(
+            self.positives
+        )
+        return (
+            f"at most {100 * self.false_alarm:g}% false alarms, with {100 * self.confidence:g}% "
+            f"confidence; held out, it {found}raises {self.false_alarms:,.0f} alarms among "
+            f"{self.negatives:,.0f} negatives"
+        )
+
+
 class Model(
     Struct, frozen=True, dict=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True
 ):
@@ -83,6 +112,7 @@ class Model(
     calibration: Calibration = Calibration()
     card: Points | None = None
     conventions: Conventions = Conventions()
+    alarms: Alarms | None = None
 
     def __post_init__(self) -> None:
         levels = [sensor.levels for sensor in self.sensors]
@@ -248,6 +278,7 @@ class Model(
             f"{len(self.sensors)} sensors, {self.fusion.kind} fusion, {self.loss} loss, "
             f"classes {list(self.classes)}"
         ]
+        lines += [f"  {self.alarms}"] * (self.alarms is not None)
         for sensor in used:
             name = sensor.name if sensor.name.isprintable() else repr(sensor.name)
             rule = ""

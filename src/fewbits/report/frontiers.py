@@ -19,6 +19,7 @@ def plot_frontier(
     spreads: Sequence[float],
     sensors: Sequence[Mapping[str, int]],
     enough: int,
+    measure: str,
 ) -> Figure:
     names = list(dict.fromkeys(name for bought in sensors for name in bought))[:_MOST_SENSORS]
     lower = 0.3 + 0.22 * len(names)
@@ -28,7 +29,7 @@ def plot_frontier(
     curve.errorbar(places, errors, spreads, fmt="o-", color=colour(0), capsize=3)
     chosen = budgets.index(enough)
     curve.plot(chosen, errors[chosen], "o", ms=13, mfc="none", color=colour(1), label="enough")
-    curve.set_ylabel("held-out error ± standard error")
+    curve.set_ylabel(f"held-out {measure} ± standard error")
     curve.yaxis.set_major_formatter(PercentFormatter(1.0))
     curve.legend(frameon=False)
     _draw_bits(grid, names, sensors)

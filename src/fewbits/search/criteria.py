@@ -1,6 +1,6 @@
 """What a cell costs, given the statistics of its rows.
 
-Kernels hold sums of statistics as `sums[slot, statistic, cell]`, so that loops over cells use SIMD.
+Kernels hold sums of statistics as `sums[level, statistic, cell]`, so that loops over cells use SIMD.
 """
 
 import math
@@ -45,17 +45,17 @@ class Criterion(NamedTuple):
 
 
 @inlined
-def cell_cost(sums: Floats, slot: int, cell: int, kind: int, criterion: Criterion) -> float:
+def cell_cost(sums: Floats, level: int, cell: int, kind: int, criterion: Criterion) -> float:
     prior, optimism = criterion.prior, criterion.optimism
     if kind == NEWTON:
         gain = 0.0
         for k in range(0, len(prior), 2):
-            gain += sums[slot, k, cell] ** 2 / (sums[slot, k + 1, cell] + prior[k + 1])
+            gain += sums[level, k, cell] ** 2 / (sums[level, k + 1, cell] + prior[k + 1])
         return -gain
     mass = total = squares = cubes = fourths = largest = 0.0
     for k in range(len(prior)):
-        smoothed = sums[slot, k, cell] + prior[k]
-        mass += sums[slot, k, cell]
+        smoothed = sums[level, k, cell] + prior[k]
+        mass += sums[level, k, cell]
         total += smoothed
         squares += smoothed**2
         cubes += smoothed**3
@@ -70,36 +70,38 @@ def cell_cost(sums: Floats, slot: int, cell: int, kind: int, criterion: Criterio
     if kind == ENTROPY:
         entropy = 0.0
         for k in range(len(prior)):
-            if sums[slot, k, cell] > 0 and mass > 0:
-                entropy -= sums[slot, k, cell] * math.log(sums[slot, k, cell] / mass)
+            if sums[level, k, cell] > 0 and mass > 0:
+                entropy -= sums[level, k, cell] * math.log(sums[level, k, cell] / mass)
         return entropy
-    return pair_cost(criterion.table, max(sums[slot, 1, cell], 0.0), max(sums[slot, 0, cell], 0.0))
+    return pair_cost(
+        criterion.table, max(sums[level, 1, cell], 0.0), max(sums[level, 0, cell], 0.0)
+    )
 
 
 @vector_leaf
-def total_cost(sums: Floats, slot: int, criterion: Criterion) -> float:
-    """The cost of all the cells of one slot."""
+def total_cost(sums: Floats, level: int, criterion: Criterion) -> float:
+    """The cost of all the cells of one level."""
     kind = criterion.kind
     total = 0.0
     # A loop for each kind: with the kind a constant, the cheap ones compile to SIMD.
     if kind == NEWTON:
         for cell in range(sums.shape[2]):
-            total += cell_cost(sums, slot, cell, whole(NEWTON), criterion)
+            total += cell_cost(sums, level, cell, whole(NEWTON), criterion)
     elif kind == BRIER:
         for cell in range(sums.shape[2]):
-            total += cell_cost(sums, slot, cell, whole(BRIER), criterion)
+            total += cell_cost(sums, level, cell, whole(BRIER), criterion)
     elif kind == SOFT_ERROR:
         for cell in range(sums.shape[2]):
-            total += cell_cost(sums, slot, cell, whole(SOFT_ERROR), criterion)
+            total += cell_cost(sums, level, cell, whole(SOFT_ERROR), criterion)
     else:
         for cell in range(sums.shape[2]):
-            total += cell_cost(sums, slot, cell, kind, criterion)
+            total += cell_cost(sums, level, cell, kind, criterion)
     return total
 
 
 @vector_leaf
-def add_sums(sums: Floats, slot: int, source: Floats, row: int, keep: float, sign: float) -> None:
-    """Set one slot to `keep` times itself plus `sign` times a row of `source`."""
+def add_sums(sums: Floats, level: int, source: Floats, row: int, keep: float, sign: float) -> None:
+    """Set one level to `keep` times itself plus `sign` times a row of `source`."""
     for k in range(sums.shape[1]):
         for cell in range(sums.shape[2]):
-            sums[slot, k, cell] = keep * sums[slot, k, cell] + sign * source[row, k, cell]
+            sums[level, k, cell] = keep * sums[level, k, cell] + sign * source[row, k, cell]

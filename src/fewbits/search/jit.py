@@ -1,17 +1,21 @@
 """The one way that kernels are compiled: cached on disk, and free of the GIL.
 
-Numba notices a change only in a kernel's own file: after editing one that kernels in other files
-call, delete the `__pycache__` folders. Inputs of another type, layout or writability compile a
-kernel again, so normalise them first.
+Inputs of another type, layout or writability compile a kernel again, so normalise them first.
 """
 
+import hashlib
 import logging
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -48,12 +52,49 @@ def inlined(function: Function) -> Function:
     return _compiled(function, fastmath={"reassoc", "nsz"}, _nrt=False, forceinline=True)
 
 
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Undo Numba's disguise of a Ctrl-C that arrives while a kernel is returning arrays."""
+    try:
+        yield
+    except SystemError as error:
+        cause: BaseException | None = error
+        while isinstance(cause, SystemError):
+            cause = cause.__cause__ or cause.__context__
+        if isinstance(cause, KeyboardInterrupt):
+            raise cause from None
+        raise
+
+
 def _compiled(function: Function, **options: Any) -> Function:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # neither the install nor the home folder is writable
-        return cast(Function, numba.njit(**options)(function))
+    # Numba watches only a kernel's own file, but it names the cache after the kernel.
+    function.__qualname__ += f"_{_fingerprint(function.__module__)}"
+    compiled = numba.njit(**options)(function)
+    with suppress(RuntimeError):  # neither the install nor the home folder is writable
+        compiled._cache = _OptionalCache(function)
+    return cast(Function, compiled)
+
+
+@cache
+def _fingerprint(module: str) -> str:
+    """A digest of a module's source, and that of every module of `search` that it builds on."""
+    path = Path(__file__).parent.joinpath(*module.split(".")[2:])
+    source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_bytes()
+    imported = re.findall(r"^from (fewbits\.search\.[\w.]+)", source.decode(), re.MULTILINE)
+    return hashlib.sha256(source + "".join(map(_fingerprint, imported)).encode()).hexdigest()[:12]
+
+
+class _OptionalCache(FunctionCache):  # type: ignore[misc]
+    """A cache that cannot be read or written, as on a full disk, costs only time."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        with suppress(OSError):
+            return super().load_overload(*arguments)
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(*arguments)
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

@@ -1,13 +1,13 @@
 """All that a fusion rule can learn from: the weight of each class behind each pattern of codes."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from fewbits.arrays import Bytes, Floats, Ints, summed
-from fewbits.search.joint.budget import levels_of
-from fewbits.search.joint.sample import Maps, Sample, row_hashes
+from fewbits.arrays import Bytes, Floats, Ints, class_masses, distinct
 
 
 @dataclass(frozen=True)
@@ -21,31 +21,60 @@ class Patterns:
         """Where each sensor's levels begin in one list of all levels, then that list's length."""
         return np.cumsum([0, *self.levels])
 
-    @cached_property
-    def prior(self) -> Floats:
-        totals = self.masses.sum(axis=1) + 1e-9
-        return np.asarray(totals / totals.sum())
-
     def weighted(self, masses: Floats) -> "Patterns":
         """The patterns that have weight under other masses."""
         kept = np.flatnonzero(masses.any(axis=0))
-        return Patterns(self.codes[kept], self.levels, masses.take(kept, axis=1))
+        return Patterns(self.codes.take(kept, axis=0), self.levels, masses.take(kept, axis=1))
 
 
-def patterns_of(sample: Sample, maps: Maps) -> Patterns:
-    levels, codes = tuple(map(levels_of, maps.values())), codes_of(sample, maps)
-    keys = row_hashes(list(codes.T), sample.rows, 0)
-    distinct, cells = np.unique(keys, return_inverse=True)
-    example = np.empty(len(distinct), np.intp)
-    example[cells] = np.arange(sample.rows)
-    places = sample.labels.astype(np.intp) * len(distinct) + cells
-    masses = summed(places, sample.weights, sample.classes * len(distinct))
-    return Patterns(codes.take(example, axis=0), levels, masses.reshape(sample.classes, -1))
+class Split(NamedTuple):
+    train: Patterns
+    held_out: Patterns
 
 
-def codes_of(sample: Sample, maps: Maps, rows: Ints | slice = slice(None)) -> Bytes:
-    """Shape (rows, sensors)."""
-    codes = np.empty((len(sample.labels[rows]), len(maps)), np.uint8)
-    for i, (column, level_of) in enumerate(maps.items()):
-        codes[:, i] = level_of.take(sample.ranks[column, rows])
-    return codes
+class Folded(NamedTuple):
+    """Patterns whose rows were dealt into folds."""
+
+    codes: Bytes
+    levels: tuple[int, ...]
+    masses: Floats  # (folds, classes, patterns)
+
+    @classmethod
+    def of(
+        cls,
+        columns: Bytes,
+        levels: tuple[int, ...],
+        places: Ints,
+        weights: Floats | None,
+        shape: tuple[int, int],
+    ) -> "Folded":
+        """Add up codes of shape (sensors, rows). `places` is each row's fold and class in `shape`."""
+        example, which = distinct(columns, len(places))
+        masses = class_masses(which, len(example), places, weights, math.prod(shape))
+        codes = np.ascontiguousarray(columns.take(example, axis=1).T)
+        return cls(codes, levels, masses.reshape(*shape, -1))
+
+    def whole(self) -> Patterns:
+        return Patterns(self.codes, self.levels, self.masses.sum(axis=0))
+
+    def split(self, fold: int) -> Split:
+        whole, others = self.whole(), np.delete(self.masses, fold, axis=0).sum(axis=0)
+        return Split(whole.weighted(others), whole.weighted(self.masses[fold]))
+
+    def splits(self) -> list[Split]:
+        return list(map(self.split, range(len(self.masses))))
+
+
+def all_codes(levels: tuple[int, ...]) -> Bytes:
+    """Every pattern of codes, in row-major order."""
+    grid = np.indices(levels, dtype=np.uint8).reshape(len(levels), math.prod(levels))
+    return np.ascontiguousarray(grid.T)
+
+
+def cell_numbers(codes: Bytes, levels: tuple[int, ...]) -> Ints:
+    """Each row's place among `all_codes`."""
+    numbers = np.zeros(len(codes), np.intp)
+    for column, count in zip(codes.T, levels, strict=True):
+        numbers *= count
+        numbers += column
+    return numbers

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from fewbits.arrays import Floats, Ints
+from fewbits.arrays import Array, Floats, Ints, distinct, summed
 
 # P(received | sent) for each noisy column of the codes. The other columns arrive as they were.
 Matrices: TypeAlias = Mapping[int, Floats]
@@ -18,24 +18,10 @@ class Received(NamedTuple):
     is_exact: bool
 
 
-def distinct(codes: Ints) -> tuple[Ints, Ints]:
-    """The distinct rows, and which of them each row is."""
-    keys, span = np.zeros(len(codes), np.int64), 1
-    for column in codes.T:
-        count = int(column.max(initial=0)) + 1
-        if span * count >= 2**62:
-            keys, span = np.unique(keys, return_inverse=True)[1], len(codes)
-        keys, span = keys * count + column, span * count
-    found, which = np.unique(keys, return_inverse=True)
-    example = np.empty(len(found), np.intp)
-    example[which] = np.arange(len(codes))
-    return codes[example], which
-
-
 def merged(codes: Ints, masses: Floats) -> tuple[Ints, Floats]:
     """Add up the masses of equal rows."""
-    patterns, which = distinct(codes)
-    return patterns, np.array([np.bincount(which, row, len(patterns)) for row in masses], float)
+    example, which = distinct(codes.T, len(codes))
+    return codes[example], np.array([summed(which, row, len(example)) for row in masses])
 
 
 def through(tensor: Floats, matrices: Matrices, first_axis: int) -> Floats:
@@ -46,9 +32,9 @@ def through(tensor: Floats, matrices: Matrices, first_axis: int) -> Floats:
     return tensor
 
 
-def simulated(codes: Ints, matrices: Matrices, rng: np.random.Generator) -> Ints:
+def simulated(codes: Array, matrices: Matrices, rng: np.random.Generator) -> Array:
     """What arrives when each row is sent once."""
-    arrived = codes.copy()
+    arrived = codes.copy(order="K")
     for i, matrix in matrices.items():
         sent, width = codes[:, i].astype(np.intp), matrix.shape[1]
         # Row k of the matrix takes up [k, k + 1), so one search serves every row.
@@ -65,12 +51,13 @@ def transmit(
     if not matrices or not len(codes):
         return Received(codes, masses, True)
     clean = [i for i in range(codes.shape[1]) if i not in matrices]
-    contexts, context = distinct(codes[:, clean])
+    example, context = distinct(codes.T[clean], len(codes))
+    contexts = codes[example][:, clean]
     if len(contexts) * math.prod(matrix.shape[1] for matrix in matrices.values()) > most_cells:
         return _sampled(codes, masses, matrices, draws, seed)
     shape = (len(contexts), *map(len, matrices.values()))
     cells = np.ravel_multi_index((context, *codes[:, list(matrices)].T), shape)
-    sent = np.array([np.bincount(cells, row, math.prod(shape)) for row in masses], float)
+    sent = np.array([summed(cells, row, math.prod(shape)) for row in masses])
     tensor = through(sent.reshape(-1, *shape), dict(enumerate(matrices.values())), 2)
     where = np.nonzero(tensor.any(axis=0))
     arrived = np.empty((len(where[0]), codes.shape[1]), codes.dtype)

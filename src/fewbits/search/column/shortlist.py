@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
-from fewbits.search.column import proposals
 from fewbits.search.column.limits import Limits, large_enough, size_between
+from fewbits.search.column.proposals import nearby, quantiles, splits, tree_cuts, turning_points
 from fewbits.search.column.trends import Spans, best_path
 from fewbits.search.cost import Cost, cell_cost
 from fewbits.search.jit import kernel
@@ -40,31 +40,31 @@ def even_points(sums: Floats, count: int) -> Ints:
     """Positions that part the rows into about `count` equal shares; all, if there are no more."""
     if len(sums) <= count + 1:
         return np.arange(len(sums))
-    return _union([proposals.quantiles(sums, count)])
+    return _union([quantiles(sums, count)])
 
 
 def narrow(
     sums: Floats, cost: Cost, limits: Limits, trend: str | None, seeds: list[Ints], width: int
 ) -> Found:
     """Start from `seeds` and a grid of `width` steps, then look ever more closely at each cut."""
-    grid = proposals.turning_points(sums, proposals.quantiles(sums, width), limits.least)
+    grid = turning_points(sums, quantiles(sums, width), limits.least)
     found = best_of(
         sums,
-        _union([grid, proposals.tree_cuts(sums, limits.least[2]), *seeds]),
+        _union([grid, tree_cuts(sums, limits.least[2]), *seeds]),
         cost,
         limits,
         trend,
     )
     radius = 1.5 * len(sums) / width
     for _ in range(_WIDE_ROUNDS if found.cost < np.inf else 0):
-        nearby = proposals.nearby(sums, found.edges, int(radius), limits.least)
-        points = _union([nearby, proposals.splits(sums, found.edges, limits.least)])
+        close = nearby(sums, found.edges, int(radius), limits.least)
+        points = _union([close, splits(sums, found.edges, limits.least)])
         before, found = found, best_of(sums, points, cost, limits, trend)
         if found.cost >= before.cost:
             break
     while found.cost < np.inf and (radius := radius / _SHRINK) >= 1:
-        nearby = proposals.nearby(sums, found.edges, int(radius), limits.least)
-        found = best_of(sums, _union([nearby]), cost, limits, trend)
+        close = nearby(sums, found.edges, int(radius), limits.least)
+        found = best_of(sums, _union([close]), cost, limits, trend)
     return found
 
 

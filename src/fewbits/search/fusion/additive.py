@@ -10,6 +10,7 @@ from fewbits.arrays import Bytes, Floats, Ints
 from fewbits.search.fusion.logistic import logistic_terms, prior_scores
 from fewbits.search.jit import kernel
 from fewbits.search.patterns import Patterns
+from fewbits.threads import checkpoint
 
 # The summed loss of scores under masses, and its gradient in the scores.
 Risk: TypeAlias = Callable[[Floats, Floats], tuple[float, Floats]]
@@ -22,7 +23,7 @@ def logistic_risk(scores: Floats, masses: Floats) -> tuple[float, Floats]:
 
 def additive_scores(weights: Floats, codes: Bytes, levels: tuple[int, ...]) -> Floats:
     """`weights[channel]` holds a score for every level of every sensor, then the intercept."""
-    return _gather(np.ascontiguousarray(codes), np.cumsum([0, *levels]), weights)
+    return gather(np.ascontiguousarray(codes), np.cumsum([0, *levels]), weights)
 
 
 def fit_additive(
@@ -42,14 +43,14 @@ def fit_additive(
     """
     codes, starts, masses = patterns.codes, patterns.starts, patterns.masses
     if start is None:
-        start = np.pad(prior_scores(patterns.prior)[:, None], ((0, 0), (starts[-1], 0)))
+        start = np.pad(prior_scores(masses)[:, None], ((0, 0), (starts[-1], 0)))
     ridges = np.append(np.full(starts[-1], ridge * (1 - smoothing)), ridge * 1e-3)
     # A steady trend across a sensor costs the same, however many levels it has.
     springs = np.repeat(ridge * smoothing * (np.diff(starts) - 1) / 2, patterns.levels)
     springs[starts[1:] - 1] = 0
     # Whiten each sensor's levels and take out their mean, which the intercept already supplies:
     # that leaves the solver only the correlation between sensors to deal with.
-    counts = _scatter(codes, starts, masses.sum(axis=0, keepdims=True))[0]
+    counts = scatter(codes, starts, masses.sum(axis=0, keepdims=True))[0]
     scales, shares = (counts / 8 + ridges + np.append(springs, 0)) ** -0.5, counts[:-1] / counts[-1]
 
     def weights_of(point: Floats) -> Floats:
@@ -58,13 +59,14 @@ def fit_additive(
         return np.asarray(start + step)
 
     def objective(point: Floats) -> tuple[float, Floats]:
+        checkpoint()
         weights = weights_of(point)
-        value, slopes = risk(_gather(codes, starts, weights) + offset, masses)
+        value, slopes = risk(gather(codes, starts, weights) + offset, masses)
         shift = weights - centre
         pull, tension = ridges * shift, springs * (shift[:, 1:] - shift[:, :-1])
         pull[:, 1:] += tension
         pull[:, :-1] -= tension
-        gradient = _scatter(codes, starts, slopes) + pull
+        gradient = scatter(codes, starts, slopes) + pull
         gradient[:, :-1] -= gradient[:, -1:] * shares
         return value + float(np.vdot(pull, shift)) / 2, (gradient * scales).ravel()
 
@@ -74,7 +76,8 @@ def fit_additive(
 
 
 @kernel
-def _gather(codes: Bytes, starts: Ints, weights: Floats) -> Floats:
+def gather(codes: Ints, starts: Ints, weights: Floats) -> Floats:
+    """Each row's sum of its levels' weights and the intercept."""
     scores = np.empty((len(weights), len(codes)))
     for k in range(len(weights)):
         for row in range(len(codes)):
@@ -86,7 +89,8 @@ def _gather(codes: Bytes, starts: Ints, weights: Floats) -> Floats:
 
 
 @kernel
-def _scatter(codes: Bytes, starts: Ints, values: Floats) -> Floats:
+def scatter(codes: Ints, starts: Ints, values: Floats) -> Floats:
+    """Each level's sum of its rows' values, and then that of all rows."""
     sums = np.zeros((len(values), starts[-1] + 1))
     for k in range(len(values)):
         for row in range(len(codes)):

@@ -1,36 +1,35 @@
-"""A node's local score: a smooth curve for each of its columns, plus a few small trees."""
+"""Log-odds of two classes as a smooth curve for each column, plus a few small trees."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import islice
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import linalg
 from scipy.special import ndtri
 
 from fewbits.arrays import Bytes, Floats
-from fewbits.search.fusion.logistic import logistic_terms
-from fewbits.search.fusion.rules import Rule, Split
-from fewbits.search.fusion.trees import boost
-from fewbits.search.patterns import Patterns
-
-_STIFFNESS = 3.0  # on a curve's squared second derivative, along normal scores
-_RIDGE = 0.1
-_NEWTON_STEPS = 12
-_TREES_A_STEP = 8
-_LUCK = 5.0  # the held-out log loss that a step of trees can remove by chance
+from fewbits.search.fusion.logistic import prior_scores
+from fewbits.search.fusion.newton import Statistics, least_loss
+from fewbits.search.fusion.rules import Rule, Tuning, with_trees
+from fewbits.search.fusion.trials import Trial, boosted_trial
+from fewbits.search.patterns import Folded, Patterns
+from fewbits.search.settings import Growth, Settings
 
 
-class Growth(NamedTuple):
-    """How far the trees on top of the curves may grow."""
+def fit_curves(
+    folded: Folded, parts: Sequence[Bytes], growth: Growth, settings: Settings
+) -> tuple[Rule, list[Rule]]:
+    """The rule on every fold, and the rule without each. `parts` are the columns' maps."""
+    penalty, splits, whole = _roughness(parts, settings.stiffness), folded.splits(), folded.whole()
+    rule = _curves(
+        whole, penalty, np.append(np.zeros(len(penalty) - 1), prior_scores(whole.masses))
+    )
+    curves = [_curves(train, penalty, rule.weights[0]) for train, _ in splits]
+    trial = boosted_trial(splits, Trial.of(Tuning(0.0), curves, splits), growth, settings)
+    return with_trees(rule, whole, trial.tuning, settings), trial.rules
 
-    depth: int
-    most_trees: int
-    least_gain: float  # the share of the held-out loss that a step of trees must remove
 
-
-def roughness(parts: Sequence[Bytes]) -> Floats:
+def _roughness(parts: Sequence[Bytes], stiffness: float) -> Floats:
     """The penalty on additive weights, as a quadratic form. Missing is next to no level."""
     blocks = []
     for level_of in parts:
@@ -38,58 +37,12 @@ def roughness(parts: Sequence[Bytes]) -> Floats:
         gaps = np.diff(ndtri((np.arange(ordered) + 0.5) / ordered))[:, None]
         slopes = np.diff(np.eye(ordered, levels), axis=0) / gaps
         bends = np.diff(slopes, axis=0) / np.sqrt((gaps[1:] + gaps[:-1]) / 2)
-        blocks.append(_STIFFNESS * bends.T @ bends + _RIDGE * np.eye(levels))
+        blocks.append(stiffness * bends.T @ bends + 0.1 * np.eye(levels))
     return np.asarray(linalg.block_diag(*blocks, 1e-3))
 
 
-def fit_score(patterns: Patterns, penalty: Floats, trees: int, growth: Growth, seed: int) -> Rule:
-    """The log-odds between two classes."""
-    rule = _curves(patterns, penalty)
-    grown = boost(patterns, rule(patterns.codes), _depth(patterns, growth), seed)
-    return replace(rule, trees=tuple(islice(grown, trees)))
-
-
-def fold_scores(splits: Sequence[Split], penalty: Floats, growth: Growth, seed: int) -> list[Rule]:
-    """A score from each split, with as many trees as the held-out rows clearly want."""
-
-    def held_out_loss(rules: list[Rule]) -> float:
-        pairs = zip(rules, splits, strict=True)
-        return sum(logistic_terms(rule(test.codes), test.masses)[0] for rule, (_, test) in pairs)
-
-    rules = [_curves(train, penalty) for train, _ in splits]
-    runs = [
-        boost(train, rule(train.codes), _depth(train, growth), seed)
-        for rule, (train, _) in zip(rules, splits, strict=True)
-    ]
-    loss = held_out_loss(rules)
-    for _ in range(growth.most_trees // _TREES_A_STEP if len(splits[0].train.levels) > 1 else 0):
-        more = [
-            replace(rule, trees=(*rule.trees, *islice(run, _TREES_A_STEP)))
-            for rule, run in zip(rules, runs, strict=True)
-        ]
-        if (lower := held_out_loss(more)) >= loss - max(loss * growth.least_gain, _LUCK):
-            break
-        rules, loss = more, lower
-    return rules
-
-
-def _depth(patterns: Patterns, growth: Growth) -> int:
-    return min(growth.depth, sum(patterns.levels) - len(patterns.levels))
-
-
-def _curves(patterns: Patterns, penalty: Floats) -> Rule:
-    """Penalised logistic regression on the levels, by Newton's method."""
-    rows, starts = len(patterns.codes), patterns.starts
-    places = np.pad(patterns.codes, ((0, 0), (0, 1))) + starts
-    layout = places.ravel(), np.arange(rows + 1) * len(starts)
-    design = sparse.csr_array((np.ones(places.size), *layout), (rows, len(penalty)))
-    by_level, weights = design.T.tocsr(), np.zeros(len(penalty))
-    for _ in range(_NEWTON_STEPS):
-        pull, curvature = logistic_terms((design @ weights)[None], patterns.masses)[1][0].T
-        scaled = sparse.csr_array((curvature.repeat(len(starts)), *layout), design.shape)
-        gradient = by_level @ pull - penalty @ weights
-        step = np.linalg.solve((by_level @ scaled).toarray() + penalty, gradient)
-        weights += step / max(np.abs(step).max() / 4, 1)  # further out the model is worthless
-        if step @ gradient < 0.5:
-            break
-    return Rule(patterns.levels, weights[None])
+def _curves(patterns: Patterns, penalty: Floats, start: Floats) -> Rule:
+    if not len(patterns.codes):
+        return Rule(patterns.levels, np.zeros((1, len(start))))
+    measure = partial(Statistics.of, patterns.codes, patterns.starts, patterns.masses)
+    return Rule(patterns.levels, least_loss(measure, start, penalty, 0.5)[0][None])

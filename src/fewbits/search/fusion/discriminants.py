@@ -11,14 +11,15 @@ from fewbits.arrays import Floats, Ints
 from fewbits.search.fusion.additive import additive_scores, fit_additive
 from fewbits.search.fusion.logistic import probabilities
 from fewbits.search.fusion.objective import Objective
-from fewbits.search.fusion.rules import Rule, all_codes, cell_numbers
-from fewbits.search.patterns import Patterns
+from fewbits.search.fusion.rules import Rule
+from fewbits.search.fusion.trials import wrongly_decided
+from fewbits.search.patterns import Patterns, all_codes, cell_numbers
+from fewbits.search.settings import Settings
 
 # Under hinge loss every cell of a table scores ±1. Adding this much of its log-odds keeps the
 # cells in order, for ROC curves and probabilities, and moves the risk by less than 1e-6.
 _TIE_BREAK = 2.0**-24
 _LOG_ODDS_STEP = 2.0**-9
-_ROUNDING = 0.2  # of a loss's corners, in margins
 _MOST_KNOTS = 24  # on each side of zero
 
 
@@ -26,6 +27,7 @@ class Discriminant(NamedTuple):
     rule: Rule  # in the loss's own scores
     knots: tuple[Floats, Floats]  # scores, and the log-odds that they stand for
     risk: float  # on the patterns that it was fitted to
+    error: float
 
 
 def table_discriminant(
@@ -41,50 +43,60 @@ def table_discriminant(
         rates = np.divide(masses, totals, out=chances.copy(), where=totals > 0)
         chances = np.where(rates == rates.max(axis=0), rates + 1e-12 * (chances - 1), rates)
     scores = objective.best_scores(chances)
-    risk = _mean_risk(objective, scores, masses)
+    risk = objective.risk(scores, masses)
     log_odds = _agreeing(log_odds, chances.argmax(axis=0))
     scores = scores + _TIE_BREAK * objective.margin * log_odds
     knots = _knots(scores, log_odds, masses.sum(axis=0))
-    return Discriminant(Rule(rule.levels, np.zeros_like(rule.weights), cells=scores), knots, risk)
+    table = Rule(rule.levels, np.zeros_like(rule.weights), cells=scores)
+    return Discriminant(table, knots, risk, _error(log_odds, masses))
 
 
-def best_scale(rule: Rule, patterns: Patterns, objective: Objective) -> float:
+def best_scale(rule: Rule, patterns: Patterns, objective: Objective, settings: Settings) -> float:
     """The factor on the rule's log-odds that gives the least risk."""
     if objective.is_logistic:
         return 1.0
-    log_odds, risk = rule(patterns.codes), objective.smoothed(_ROUNDING)
+    log_odds, risk = rule(patterns.codes), objective.smoothed(settings.rounding)
     scales = objective.margin * np.geomspace(1 / 4, 2, 7)
     return float(min(scales, key=lambda scale: risk(scale * log_odds, patterns.masses)[0]))
 
 
 def summed_discriminant(
-    rule: Rule, patterns: Patterns, objective: Objective, *, empirical: bool
+    rule: Rule, patterns: Patterns, objective: Objective, settings: Settings, refits: int
 ) -> Discriminant:
     """Scale the rule, then refit its additive part on the loss, within reach of where it was.
 
-    An `empirical` fit is held back less, and sees the loss's corners more sharply.
+    Each further refit sees the loss's corners four times as sharply, and is held back less.
     """
-    log_odds = rule(patterns.codes)
+    log_odds, masses = rule(patterns.codes), patterns.masses
     if objective.is_logistic:
-        identity = np.zeros(1), np.zeros(1)
-        return Discriminant(rule, identity, _mean_risk(objective, log_odds, patterns.masses))
-    scale = best_scale(rule, patterns, objective)
+        return Discriminant(
+            rule,
+            (np.zeros(1), np.zeros(1)),
+            objective.risk(log_odds, masses),
+            _error(log_odds, masses),
+        )
+    scale = best_scale(rule, patterns, objective, settings)
     start = weights = scale * rule.weights
-    offset = scale * log_odds - additive_scores(start, patterns.codes, rule.levels)
-    pull = (0.05 if empirical else 1.0) * math.sqrt(patterns.masses.sum()) / objective.margin**2
-    for width in (_ROUNDING, _ROUNDING / 4) if empirical else (_ROUNDING,):
-        risk = objective.smoothed(width)
-        weights = fit_additive(patterns, pull, weights, risk=risk, centre=start, offset=offset)
-    scores = offset + additive_scores(weights, patterns.codes, rule.levels)
+    by_trees = log_odds - additive_scores(rule.weights, patterns.codes, rule.levels)
+    pull = (0.05 if refits > 1 else 1.0) * math.sqrt(masses.sum()) / objective.margin**2
+    for refit in range(refits):
+        risk, found = objective.smoothed(settings.rounding / 4**refit), []
+        # Where few decisions change, the best scores crowd round the corner, the trees' too.
+        for factor in (scale, scale / 4) if refit and rule.trees else (scale,):
+            offset = factor * by_trees
+            fitted = fit_additive(patterns, pull, weights, risk=risk, centre=start, offset=offset)
+            scores = offset + additive_scores(fitted, patterns.codes, rule.levels)
+            found.append((objective.risk(scores, masses), factor, fitted, scores))
+        reached, scale, weights, scores = min(found, key=lambda fit: fit[0])
     trees = tuple(tree._replace(scores=scale * tree.scores) for tree in rule.trees)
-    knots = _knots(scores, log_odds, patterns.masses.sum(axis=0))
-    risk_reached = _mean_risk(objective, scores, patterns.masses)
-    return Discriminant(replace(rule, weights=weights, trees=trees), knots, risk_reached)
+    knots = _knots(scores, log_odds, masses.sum(axis=0))
+    return Discriminant(
+        replace(rule, weights=weights, trees=trees), knots, reached, _error(scores, masses)
+    )
 
 
-def _mean_risk(objective: Objective, scores: Floats, masses: Floats) -> float:
-    held = masses > 0
-    return float(np.sum(objective.losses(scores)[held] * masses[held]) / masses.sum())
+def _error(scores: Floats, masses: Floats) -> float:
+    return wrongly_decided(scores, masses) / float(masses.sum())
 
 
 def _agreeing(log_odds: Floats, decided: Ints) -> Floats:

@@ -10,10 +10,15 @@ import numpy as np
 from fewbits.arrays import Floats, Ints
 from fewbits.search.jit import inlined, kernel, vector_kernel
 
+LONGEST_STEP = 2.0  # in log-odds; a quadratic model of the loss is worthless further out
+LEVEL_RIDGE = 0.3  # on a level's log-odds, which keeps those of a pure one finite
 
-def prior_scores(prior: Floats) -> Floats:
-    logs = np.log(np.maximum(prior, 1e-12))
-    return np.asarray(logs[1:] - logs[0] if len(prior) == 2 else logs)
+
+def prior_scores(masses: Floats) -> Floats:
+    """The scores of a rule that sees nothing."""
+    totals = masses.sum(axis=1) + 1e-9
+    logs = np.log(np.maximum(totals / totals.sum(), 1e-12))
+    return np.asarray(logs[1:] - logs[0] if len(logs) == 2 else logs)
 
 
 def probabilities(scores: Floats) -> Floats:

@@ -1,137 +1,89 @@
-"""A scorecard's log-odds for given bins: Newton's method, with each column's trend kept.
+"""The additive log-odds of two classes, under any quadratic penalty and bounds: Newton's method.
 
-The rows are seen only through `Statistics`, which add up over parts of the data.
+It takes a few passes where `fit_additive` takes dozens, but holds a full Hessian. The rows are
+seen only through `Statistics`, which add up over parts of the data.
 """
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import block_diag, cho_solve, cholesky, solve_triangular
+from scipy.linalg import cho_solve, cholesky, solve_triangular
 from scipy.optimize import lsq_linear
 
 from fewbits.arrays import Floats, Ints
+from fewbits.search.fusion.additive import gather, scatter
+from fewbits.search.fusion.logistic import logistic_terms
 from fewbits.search.jit import kernel
 from fewbits.threads import blocks, thread_map
 
-_BLOCK_ROWS = 2**16
 ROUNDS = 50
+
+_BLOCK_ROWS = 2**16
 
 
 class Statistics(NamedTuple):
-    """The summed logistic loss, and its derivatives in the intercept and each level's score."""
+    """The summed logistic loss, and its derivatives in each level's score and the intercept."""
 
     loss: float
     gradient: Floats
     hessian: Floats
 
-    def plus(self, other: "Statistics") -> "Statistics":
-        return Statistics(
-            self.loss + other.loss, self.gradient + other.gradient, self.hessian + other.hessian
-        )
+    @classmethod
+    def of(cls, codes: Ints, starts: Ints, masses: Floats, weights: Floats) -> "Statistics":
+        """`codes` has shape (rows, sensors), and `weights` ends in the intercept."""
+
+        def of_block(rows: slice) -> Statistics:
+            scores = gather(codes[rows], starts, weights[None])
+            loss, terms = logistic_terms(scores, np.ascontiguousarray(masses[:, rows]))
+            pulls, curvatures = scatter(codes[rows], starts, np.ascontiguousarray(terms[0].T))
+            upper = _crossed(codes[rows], starts, terms[0])
+            upper[:-1, -1] = curvatures[:-1]
+            return cls(loss, -pulls, upper + upper.T + np.diag(curvatures))
+
+        return cls.added(thread_map(of_block, blocks(len(codes), _BLOCK_ROWS)))
+
+    @classmethod
+    def added(cls, parts: Iterable["Statistics"]) -> "Statistics":
+        return cls(*map(sum, zip(*parts, strict=True)))  # type: ignore[arg-type]
 
 
-Measure: TypeAlias = Callable[[float, list[Floats]], Statistics]  # of an intercept and scores
-
-
-class Steps(NamedTuple):
-    """One column's levels, as steps: from each ordered bin to the next, and to each other level."""
-
-    shares: Floats  # of the rows, in each level
-    signs: Floats  # that each step between ordered bins must have; 0 leaves it free
-
-    def basis(self) -> Floats:
-        """The scores that each step gives, less their mean, so that zero is neutral."""
-        count, ordered = len(self.shares), len(self.signs) + 1
-        basis = np.eye(count)
-        basis[:ordered, :ordered] = np.tri(ordered)
-        return np.asarray(basis[:, 1:] - self.shares @ basis[:, 1:])
-
-    def of(self, scores: Floats) -> Floats:
-        ordered = len(self.signs) + 1
-        return np.concatenate([np.diff(scores[:ordered]), scores[ordered:] - scores[0]])
-
-
-def statistics(
-    codes: Sequence[Ints],
-    events: Floats,
-    weights: Floats,
-    intercept: float,
-    scores: Sequence[Floats],
-) -> Statistics:
-    """The statistics of some rows, from each column's codes and scores."""
-    flat = np.concatenate([[intercept], *scores])
-    starts = np.cumsum([1, *map(len, scores)])
-
-    def of_block(rows: slice) -> Statistics:
-        places = np.zeros((len(codes) + 1, rows.stop - rows.start), np.uint32)
-        for j, column in enumerate(codes):
-            places[j + 1] = column[rows] + starts[j]
-        gradient, upper = np.zeros(len(flat)), np.zeros((len(flat), len(flat)))
-        loss = _accumulate(places.T.copy(), events[rows], weights[rows], flat, gradient, upper)
-        return Statistics(loss, gradient, upper + np.triu(upper, 1).T)
-
-    total, *others = thread_map(of_block, blocks(len(events), _BLOCK_ROWS))
-    for other in others:
-        total = total.plus(other)
-    return total
-
-
-class Fit(NamedTuple):
-    """`objective` is the loss and the ridge penalty."""
-
-    intercept: float
-    scores: list[Floats]
-    objective: float
-
-
-def fit_scores(
-    measure: Measure,
-    columns: Sequence[Steps],
-    start: Fit,
-    ridge: float,
+def least_loss(
+    measure: Callable[[Floats], Statistics],
+    start: Floats,
+    penalty: Floats,
     tolerance: float,
+    signs: Floats | float = 0.0,
     rounds: int = ROUNDS,
-) -> Fit:
-    """Minimise the loss that `measure` sums, with a ridge, until a step gains under `tolerance`."""
-    basis = block_diag([[1.0]], *(column.basis() for column in columns))
-    penalty = ridge * basis[1:].T @ basis[1:]
-    signs = np.concatenate(
-        [[0], *(np.pad(c.signs, (0, len(c.shares) - 1 - len(c.signs))) for c in columns)]
-    )
-    low, high = np.where(signs > 0, 0, -np.inf), np.where(signs < 0, 0, np.inf)
-    bounds = np.cumsum([1, *(len(column.shares) for column in columns)])[:-1]
+) -> tuple[Floats, float]:
+    """Step until less than `tolerance` is gained. Returns the point and its penalised loss.
 
-    def evaluate(point: Floats) -> tuple[Fit, Statistics]:
-        flat = basis @ point
-        scores = np.split(flat, bounds)[1:]
-        found = measure(flat[0], scores)
-        return Fit(float(flat[0]), scores, found.loss + point @ penalty @ point / 2), found
+    Each coordinate has the sign that `signs` gives it, unless that is zero.
+    """
+    low, high = np.where(np.greater(signs, 0), 0, -np.inf), np.where(np.less(signs, 0), 0, np.inf)
 
-    pairs = list(zip(columns, start.scores, strict=True))
-    intercept = start.intercept + sum(column.shares @ scores for column, scores in pairs)
-    point = np.concatenate([[intercept], *(c.of(scores) for c, scores in pairs)]).clip(low, high)
-    fit, found = evaluate(point)
+    def evaluate(point: Floats) -> Statistics:
+        (loss, gradient, hessian), pull = measure(point), penalty @ point
+        return Statistics(loss + point @ pull / 2, gradient + pull, hessian + penalty)
+
+    point = start.clip(low, high)
+    here = evaluate(point)
     for left in reversed(range(rounds + 1)):
-        gradient = basis.T @ found.gradient + penalty @ point
-        hessian = basis.T @ found.hessian @ basis + penalty
-        target = _least_quadratic(hessian, hessian @ point - gradient, low, high)
-        if gradient @ (point - target) < tolerance or not left:
-            flat = basis @ target
-            return Fit(float(flat[0]), np.split(flat, bounds)[1:], fit.objective)
+        target = _least_quadratic(here.hessian, here.hessian @ point - here.gradient, low, high)
+        if here.gradient @ (point - target) < tolerance or not left:
+            break
         for _ in range(ROUNDS):
-            tried, found = evaluate(target)
-            if tried.objective <= fit.objective * (1 + 1e-12):
+            if (there := evaluate(target)).loss <= here.loss * (1 + 1e-9):
                 break
             target = (point + target) / 2
-        point, fit = target, tried
-    return fit
+        point, here = target, there
+    return target, here.loss
 
 
 def _least_quadratic(hessian: Floats, pull: Floats, low: Floats, high: Floats) -> Floats:
     """Minimise x'Hx/2 - pull'x within bounds."""
-    root = cholesky(hessian + 1e-9 * np.diag(np.diag(hessian) * 1e-3 + 1e-3))
-    free: Floats = cho_solve((root, False), pull)
+    root = cholesky(hessian + np.diag(np.diag(hessian) + 1) * 1e-12, check_finite=False)
+    free: Floats = cho_solve((root, False), pull, check_finite=False)
     if ((low <= free) & (free <= high)).all():
         return free
     goal = solve_triangular(root, pull, trans="T")
@@ -141,22 +93,15 @@ def _least_quadratic(hessian: Floats, pull: Floats, low: Floats, high: Floats) -
 
 
 @kernel
-def _accumulate(
-    places: Ints, events: Floats, weights: Floats, scores: Floats, gradient: Floats, upper: Floats
-) -> float:
-    loss, width = 0.0, places.shape[1]
-    for row in range(len(places)):
-        score = 0.0
-        for j in range(width):
-            score += scores[places[row, j]]
-        small = np.exp(-abs(score))
-        chance = (1.0 if score > 0 else small) / (1 + small)
-        loss += weights[row] * (np.log1p(small) + max(score, 0.0) - events[row] * score)
-        slope = weights[row] * (chance - events[row])
-        curvature = weights[row] * small / (1 + small) ** 2
-        for j in range(width):
-            place = places[row, j]
-            gradient[place] += slope
-            for other in range(np.uint64(j), np.uint64(width)):
-                upper[place, places[row, other]] += curvature
-    return loss
+def _crossed(codes: Ints, starts: Ints, terms: Floats) -> Floats:
+    """The curvature that each pair of levels of two sensors shares, above the diagonal."""
+    upper, places = np.zeros((starts[-1] + 1, starts[-1] + 1)), np.empty(codes.shape[1], np.uint32)
+    for row in range(len(codes)):
+        curvature = terms[row, 1]
+        for j in range(len(places)):
+            places[j] = starts[j] + codes[row, j]
+        for j in range(len(places)):
+            place = places[j]
+            for other in range(np.uint64(j + 1), np.uint64(len(places))):
+                upper[place, places[other]] += curvature
+    return upper

@@ -11,7 +11,8 @@ from fewbits.arrays import Floats
 from fewbits.search.cost import Cost
 from fewbits.search.criteria import ENTROPY, ERROR, TABULATED, Criterion
 from fewbits.search.fusion.additive import Risk, logistic_risk
-from fewbits.theory import Loss
+from fewbits.search.settings import Settings
+from fewbits.theory import Loss, equivalent
 
 _FAR = 30.0  # margins, in units of the loss's own scale, beyond which nothing changes
 _GRID_STEPS = 128  # to a unit of margin
@@ -41,6 +42,19 @@ class Objective(ABC):
     @abstractmethod
     def criterion(self, tie_break: float) -> Criterion:
         """The least risk of a cell, up to scale."""
+
+    def risk(self, scores: Floats, masses: Floats) -> float:
+        """The mean loss. An infinite loss counts only where it has weight."""
+        held = masses > 0
+        return float(np.sum(self.losses(scores)[held] * masses[held]) / masses.sum())
+
+    def risk_at(self, error: float) -> float:
+        """That of the best scores with so many errors, for a loss that `seeks_error`."""
+        return self.least_risk(np.array([[1 - error], [error]]))
+
+    def least_risk(self, masses: Floats) -> float:
+        """That of a table with the best score in each cell."""
+        return self.risk(self.best_scores(masses / (masses.sum(axis=0) + 1e-300)), masses)
 
 
 class MarginObjective(Objective):
@@ -112,6 +126,9 @@ class FamilyHinge(Objective):
     def best_scores(self, chances: Floats) -> Floats:
         return np.eye(self.classes)[:, chances.argmax(axis=0)]
 
+    def risk_at(self, error: float) -> float:
+        return error
+
     def smoothed(self, width: float) -> Risk:
         def risk(scores: Floats, masses: Floats) -> tuple[float, Floats]:
             threshold = _threshold(scores)
@@ -151,20 +168,22 @@ class Softmax(Objective):
         return Criterion.of(ENTROPY, np.zeros(self.classes))
 
 
-def steadying(rows: float) -> float:
+def steadying(rows: float, settings: Settings) -> float:
     """How much smooth loss to mix into a rough one. It fades, so the rough one wins in the end."""
-    return min(math.sqrt(50 / rows), 1.0)
+    return min(math.sqrt(settings.steadying_rows / rows), 1.0)
 
 
 def objective_for(loss: Loss, classes: int, rows: float) -> Objective:
     if classes == 2:
         return MarginObjective(loss, rows)
-    if loss.name not in ("hinge", "logistic"):
-        raise ValueError(
-            f'loss must be "hinge" or "logistic" when there are {classes} classes: '
-            f"{loss.name} is a loss on the margin between two"
-        )
-    return FamilyHinge(classes) if loss.name == "hinge" else Softmax(classes)
+    if loss.is_jointly_consistent:
+        return FamilyHinge(classes)
+    if equivalent(loss, Loss.named("logistic")):
+        return Softmax(classes)
+    raise ValueError(
+        f'loss must be equivalent to "hinge" or "logistic" when there are {classes} classes: '
+        f"{loss.name} is a loss on the margin between two"
+    )
 
 
 def _threshold(scores: Floats) -> Floats:

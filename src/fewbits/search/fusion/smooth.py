@@ -1,134 +1,142 @@
 """A smooth additive model of the unquantized columns, whose opinion takes the noise out of labels.
 
-Cuts that are fitted to the labels of a small sample chase its luck. Fitted to this model's
-probabilities, they follow each column's trend, and a weak column can be used without harm.
+Cuts chosen on the labels chase their luck. Chosen on this model's probabilities, they minimise the
+loss expected under its posterior. A column's effect has a normal prior, a slope plus a random walk
+along intervals or independent over categories, whose scale is averaged over by its marginal
+likelihood. That likelihood also says which columns are of any use.
 """
 
 import math
-from weakref import WeakKeyDictionary
+from collections.abc import Sequence
 
 import numpy as np
 
-from fewbits.arrays import Flags, Floats, Ints
-from fewbits.search.fusion.logistic import group_sums, logistic_terms, prior_scores, probabilities
+from fewbits.arrays import Floats
+from fewbits.search.fusion.backfit import Backfit
+from fewbits.search.fusion.logistic import LONGEST_STEP
 from fewbits.search.jit import kernel
-from fewbits.search.joint.sample import Sample
-from fewbits.search.joint.scan import Columns
+from fewbits.search.settings import Settings
 
-_STEPS = 32
-_SWEEPS = 8
-# How far the log-odds may wander across a column. Each is weighed by its evidence.
-_VARIANCES = np.append(1e-4, 4.0 ** np.arange(-3, 4))
-_PRIOR = np.log(np.append(2.0, np.ones(7)))
-_SHARE = 0.6  # of each label that gives way to the model's opinion
-_KNOWN: WeakKeyDictionary[Sample, Floats] = WeakKeyDictionary()
+SWEEPS = 6
+
+_FLAT = 0.01  # the precision of a mean that is all but free
 
 
-def smoothed_masses(sample: Sample) -> Floats:
-    """The sample's masses, blended with the model's probabilities."""
-    if sample not in _KNOWN:
-        _KNOWN[sample] = _SHARE * _opinion(sample) + (1 - _SHARE) * sample.masses
-    return _KNOWN[sample]
+class Smoother:
+    """`places[column]` puts its ordinary places in [0, 1], or is NaN for categories.
 
+    Any further places, such as missing, stand apart from those.
+    """
 
-def _opinion(sample: Sample) -> Floats:
-    scores = np.repeat(prior_scores(sample.prior)[:, None], sample.rows, axis=1)
-    effects = np.zeros((len(sample.sizes), len(scores), _STEPS + 1))
-    # Few columns share a set of curvatures, since one strong column changes them all.
-    batches = np.array_split(np.arange(len(effects)), math.ceil(len(effects) / 6))
-    for batch in (batches + [batch[::-1].copy() for batch in batches[::-1]]) * (_SWEEPS // 2):
-        statistics = logistic_terms(scores, sample.masses)[1]
-        _smooth(
-            sample.columns,
-            sample.freedom > 0,
-            batch,
-            effects,
-            scores,
-            statistics,
-            _VARIANCES,
-            _PRIOR,
+    def __init__(self, fit: Backfit, places: Sequence[Floats], settings: Settings) -> None:
+        self.fit, self.places = fit, places
+        self.prior = np.geomspace(*settings.effect_variances, 8), settings.no_effect
+
+    def evidence(self, column: int) -> float:
+        """The log Bayes factor of a column's effect against none, given the other columns."""
+        fit = self.fit
+        return _refitted(
+            fit.histogram(column), fit.effect(column), self.places[column], *self.prior, 0.0
+        )[2]
+
+    def refit(self, column: int, sweep: int) -> float:
+        """Step towards the effect's posterior mean, and return its `evidence`.
+
+        Short first steps let correlated columns share what the first would take alone.
+        """
+        fit, share = self.fit, min((sweep + 1) / 3, 1.0)
+        effect, shift, evidence = _refitted(
+            fit.histogram(column), fit.effect(column), self.places[column], *self.prior, share
         )
-    # The model saw the classes weighted, which a row's own count must not inherit.
-    factors = sample.factors[:, None]
-    opinion = probabilities(scores) / factors
-    opinion *= factors * (sample.weights / sample.factors[sample.labels]) / opinion.sum(axis=0)
-    return opinion
+        fit.set(column, effect, shift)
+        return evidence
 
 
 @kernel
-def _smooth(
-    columns: Columns,
-    unordered: Flags,
-    batch: Ints,
-    effects: Floats,
-    scores: Floats,
-    statistics: Floats,
+def _refitted(
+    histogram: Floats,
+    before: Floats,
+    places: Floats,
     variances: Floats,
-    prior: Floats,
-) -> None:
-    """Refit each column in the batch: a random walk along its order, or free category effects."""
-    last = effects.shape[2] - 1
-    for column in batch:
-        size, ranks = columns.sizes[column], columns.ranks[column]
-        step_of, places = np.empty(size, np.uint16), np.zeros(last + 1)
-        count = 0
-        for i in range(size - 1):
-            place = columns.centres[column, i]
-            if i == 0 or size <= last or int(place * last) != int(places[count - 1] * last):
-                places[count] = place
-                count += 1
-            step_of[i] = count - 1
-        step_of[size - 1] = last
-        for k in range(len(scores)):
-            effect, sums = effects[column, k], group_sums(ranks, step_of, statistics[k], last + 1)
-            for step in range(last + 1):
-                sums[step, 0] += sums[step, 1] * effect[step]
-            change = _posterior_mean(sums, places[:count], unordered[column], variances, prior)
-            for step in range(last + 1):
-                change[step] = min(max(change[step] - effect[step], -2.0), 2.0)
-                effect[step] += change[step]
-            for row in range(len(ranks)):
-                step_change = change[step_of[ranks[row]]]
-                scores[k, row] += step_change
-                statistics[k, row, 0] -= statistics[k, row, 1] * step_change
+    no_effect: float,
+    share: float,
+) -> tuple[Floats, Floats, float]:
+    """The new effect, the intercept's step, and the evidence."""
+    count, size, evidence = len(places), before.shape[1], 0.0
+    effect, shift = np.empty(before.shape), np.zeros((len(before), 1))
+    for k in range(len(before)):
+        pulls, curvatures = histogram[k, 0], histogram[k, 1]
+        # The ordinary places as one, and each of the others, are like so many categories.
+        outer = np.zeros((2, size - count + 1))
+        for i in range(size):
+            outer[0, max(i - count + 1, 0)] += pulls[i]
+            outer[1, max(i - count + 1, 0)] += curvatures[i]
+        unordered = np.full(outer.shape[1], np.nan)
+        apart, between = _posterior(outer[0], outer[1], unordered, variances, no_effect)
+        along, within = _posterior(pulls[:count], curvatures[:count], places, variances, no_effect)
+        evidence += max(between, within, between + within)
+        total = 0.0
+        for i in range(size):
+            mean = apart[0] + along[i] if i < count else apart[i - count + 1]
+            step = min(max(share * (mean - before[k, i]), -LONGEST_STEP), LONGEST_STEP)
+            effect[k, i] = before[k, i] + step
+            shift[k, 0] += pulls[i] - curvatures[i] * effect[k, i]
+            total += curvatures[i]
+        shift[k, 0] = min(max(shift[k, 0] / total, -LONGEST_STEP), LONGEST_STEP)
+    return effect, shift, evidence
 
 
 @kernel
-def _posterior_mean(
-    sums: Floats, places: Floats, unordered: bool, variances: Floats, prior: Floats
-) -> Floats:
-    """The effect of each step, and last of missing, from its (gradient, curvature) sums."""
-    count, best = len(places), -np.inf
-    means, evidence = np.zeros((len(variances), len(sums))), prior.copy()
-    pivots, links = np.empty(count), np.zeros(count + 1)
-    for v in range(len(variances)):
-        # The prior's precision is tridiagonal: a pull to zero, and a link between neighbours.
-        mean = means[v]
-        pull = 4 / variances[v] if unordered else 0.01 / count
-        carried = pushed = 0.0
-        alone = 0.0
-        for i in range(count):
-            links[i + 1] = 0.0
-            if i + 1 < count and not unordered:
-                links[i + 1] = 1 / (variances[v] * (places[i + 1] - places[i]))
-            own, own_alone = sums[i, 1] + pull + carried, pull + alone
-            pivots[i] = own + links[i + 1]
-            mean[i] = sums[i, 0] + pushed
-            evidence[v] += (
-                mean[i] ** 2 / pivots[i] - math.log(pivots[i] / (own_alone + links[i + 1]))
-            ) / 2
-            carried, pushed = links[i + 1] * own / pivots[i], links[i + 1] * mean[i] / pivots[i]
-            alone = links[i + 1] * own_alone / (own_alone + links[i + 1])
-        for i in range(count - 1, -1, -1):
-            mean[i] = (mean[i] + (links[i + 1] * mean[i + 1] if i + 1 < count else 0.0)) / pivots[i]
-        best = max(best, evidence[v])
-    average, total = np.zeros(len(sums)), 0.0
-    for v in range(len(variances)):
-        weight = math.exp(evidence[v] - best)
-        total += weight
-        for i in range(count):
-            average[i] += weight * means[v, i]
+def _posterior(
+    pulls: Floats, curvatures: Floats, places: Floats, variances: Floats, no_effect: float
+) -> tuple[Floats, float]:
+    """The mean of each place's score about their average, and the log Bayes factor.
+
+    The prior's precision is tridiagonal. A slope, or the mean of categories, is one more unknown.
+    """
+    count, pull, curvature, held = len(places), 0.0, 0.0, 0
     for i in range(count):
-        average[i] /= total
-    average[-1] = sums[-1, 0] / (sums[-1, 1] + 1)
-    return average
+        pull, curvature, held = (
+            pull + pulls[i],
+            curvature + curvatures[i],
+            held + (curvatures[i] > 1e-6),
+        )
+    average = np.zeros(count)
+    if held < 2:
+        return average, -np.inf
+    ordered, total, highest, plain = places[0] == places[0], 0.0, 0.0, no_effect
+    pivots, links, solved = np.empty(count), np.zeros(count), np.empty((count, 2))
+    for variance in variances:
+        spring = _FLAT / count if ordered else 1 / variance
+        slope_pull, slope_curvature = 0.0, 1 / variance if ordered else _FLAT
+        twice = math.log((curvature + _FLAT) / _FLAT * slope_curvature)
+        carried = alone = pushed = tilted = 0.0
+        for i in range(count):
+            shape = 2 * places[i] - 1 if ordered else 1.0
+            if ordered and i + 1 < count:
+                links[i] = 0.5 / (variance * (places[i + 1] - places[i]))
+            own, centred = (
+                curvatures[i] + spring + carried,
+                pulls[i] - curvatures[i] * pull / curvature,
+            )
+            pivots[i] = own + links[i]
+            first, second = centred + pushed, curvatures[i] * shape + tilted
+            solved[i, 0], solved[i, 1] = first, second
+            twice += first**2 / pivots[i] - math.log(pivots[i] / (spring + alone + links[i]))
+            slope_pull += centred * shape - first * second / pivots[i]
+            slope_curvature += curvatures[i] * shape**2 - second**2 / pivots[i]
+            passed = links[i] / pivots[i]
+            carried, pushed, tilted = passed * own, passed * first, passed * second
+            alone = links[i] * (spring + alone) / (spring + alone + links[i])
+        slope = slope_pull / slope_curvature
+        evidence = (twice + slope * slope_pull - math.log(slope_curvature)) / 2
+        faded, highest = math.exp(min(highest - evidence, 0.0)), max(highest, evidence)
+        weight = math.exp(evidence - highest) * (1 - no_effect) / len(variances)
+        total, plain, walk = total * faded + weight, plain * faded, 0.0
+        for i in range(count - 1, -1, -1):
+            walk = (solved[i, 0] - slope * solved[i, 1] + links[i] * walk) / pivots[i]
+            mean = walk + slope * (2 * places[i] - 1 if ordered else 1.0)
+            average[i] = average[i] * faded + weight * mean
+    for i in range(count):
+        average[i] /= total + plain
+    return average, highest + math.log(total / (1 - no_effect))

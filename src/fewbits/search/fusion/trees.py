@@ -9,12 +9,10 @@ from fewbits.arrays import Bytes, Floats, Ints
 from fewbits.search.fusion.logistic import logistic_terms
 from fewbits.search.jit import kernel, vector_kernel
 from fewbits.search.patterns import Patterns
-
-MAX_DEPTH = 8  # so that a leaf's number is one byte
+from fewbits.search.settings import Settings
+from fewbits.threads import checkpoint
 
 _SENSORS_TRIED = 10
-_RIDGE = 6.0
-_RATE = 0.3
 
 
 class Tree(NamedTuple):
@@ -34,17 +32,28 @@ class Tree(NamedTuple):
         _add_tree(columns, self.sensors, self.thresholds, self.scores, scores)
 
 
-def boost(patterns: Patterns, scores: Floats, depth: int, seed: int) -> Iterator[Tree]:
+def boost(patterns: Patterns, scores: Floats, depth: int, settings: Settings) -> Iterator[Tree]:
     """An endless run of trees, each of which improves on `scores` and the trees before it."""
-    rng, scores = np.random.default_rng(seed), scores.copy()
+    rng, scores = np.random.default_rng(settings.seed), scores.copy()
     columns, levels = np.ascontiguousarray(patterns.codes.T), np.array(patterns.levels)
     sensors = np.tile(np.arange(len(levels)), (depth, 1))
     # Each split sees only some sensors, which is quicker and makes the trees differ more.
     tried = min(max(2, round(len(levels) * 0.35)), _SENSORS_TRIED)
     while True:
+        checkpoint()
         statistics = logistic_terms(scores, patterns.masses)[1]
         offered = np.ascontiguousarray(rng.permuted(sensors, axis=1)[:, :tried])
-        yield Tree(*_grow(columns, levels, offered, statistics, _RIDGE, _RATE, scores))
+        yield Tree(
+            *_grow(
+                columns,
+                levels,
+                offered,
+                statistics,
+                settings.tree_ridge,
+                settings.tree_rate,
+                scores,
+            )
+        )
 
 
 @kernel

@@ -7,16 +7,24 @@ import numpy as np
 
 from fewbits.arrays import Flags, Floats, Ints
 from fewbits.search.criteria import NEWTON, Criterion
-from fewbits.search.fusion.logistic import logistic_terms, prior_scores
+from fewbits.search.fusion.backfit import Backfit
+from fewbits.search.fusion.logistic import (
+    LEVEL_RIDGE,
+    LONGEST_STEP,
+    logistic_terms,
+    prior_scores,
+    probabilities,
+)
+from fewbits.search.fusion.smooth import SWEEPS, Smoother
 from fewbits.search.jit import kernel
-from fewbits.search.joint.prices import Prices
-from fewbits.search.joint.sample import Maps, Sample
-from fewbits.search.joint.scan import NO_CONTEXT, Design
-from fewbits.search.joint.state import State
+from fewbits.search.joint.budget import Maps
+from fewbits.search.joint.sample import Sample
+from fewbits.search.joint.scan import NO_CONTEXT, Stacked
+from fewbits.search.joint.state import State, price_table
+from fewbits.search.settings import Prices
 
-_RIDGE = 0.3
+_STEPS = 32  # of a column, in the smooth model
 _NEWTON_ROUNDS = 6
-_LONGEST_STEP = 2.0  # in log-odds; the quadratic model is worthless further out
 _MOST_REFITTED = 24  # unchanged sensors that follow a change; more take turns
 
 
@@ -27,10 +35,10 @@ class AdditiveState(State):
     """
 
     def __init__(self, sample: Sample, prices: Prices, masses: Floats | None = None) -> None:
-        self.sample, self.prices = sample, prices.by_column(sample, 1.0)
+        self.sample, self.prices = sample, price_table(prices, sample)
         self.masses = sample.masses if masses is None else masses
-        self.scores = np.repeat(prior_scores(sample.prior)[:, None], sample.rows, axis=1)
-        self.criterion = Criterion.of(NEWTON, np.full(2 * len(self.scores), _RIDGE))
+        self.scores = np.repeat(prior_scores(sample.masses)[:, None], sample.rows, axis=1)
+        self.criterion = Criterion.of(NEWTON, np.full(2 * len(self.scores), LEVEL_RIDGE))
         self.turn = 0
         self._evaluate(np.zeros((0, len(self.scores), 1)), self._hold({}))
 
@@ -44,9 +52,9 @@ class AdditiveState(State):
         tables = _carry_over(
             ranks,
             self.sample.weights,
-            self.design,
+            self.stacked,
             self.context.tables,
-            state.design,
+            state.stacked,
             origins,
             is_kept,
             state.scores,
@@ -57,9 +65,9 @@ class AdditiveState(State):
         order = np.concatenate([fresh, kept, fresh])
         statistics = logistic_terms(state.scores, self.masses)[1]
         for _ in range(_NEWTON_ROUNDS):
-            longest = _backfit(ranks, state.design, order, tables, state.scores, statistics)
+            longest = _backfit(ranks, state.stacked, order, tables, state.scores, statistics)
             state._evaluate(tables, price)
-            if longest < _LONGEST_STEP / 2:
+            if longest < LONGEST_STEP / 2:
                 break
             statistics = state.context.statistics.copy()
         return state
@@ -67,16 +75,39 @@ class AdditiveState(State):
     def _evaluate(self, tables: Floats, price: float) -> None:
         loss, statistics = logistic_terms(self.scores, self.masses)
         self.context = NO_CONTEXT._replace(statistics=statistics, tables=tables)
-        self.objective = 2 * loss + _RIDGE * float(np.vdot(tables, tables)) + price
+        self.objective = 2 * loss + LEVEL_RIDGE * float(np.vdot(tables, tables)) + price
+
+
+def smoothed_masses(sample: Sample) -> Floats:
+    """The sample's masses, blended with the smooth model's probabilities."""
+    if not sample.smoothed:
+        groups, places = [], []
+        for centres, freedom in zip(sample.centres, sample.freedom, strict=True):
+            steps = (centres * _STEPS).astype(np.intp)
+            is_first = (np.diff(steps, prepend=-1) > 0) | (len(centres) < _STEPS)
+            groups.append((np.cumsum(np.append(is_first, True)) - 1).astype(np.uint16))
+            places.append(centres[is_first] * (np.nan if freedom else 1))
+        fit = Backfit(sample.ranks, groups, sample.masses)
+        smoother = Smoother(fit, places, sample.settings)
+        for sweep, column in np.ndindex(SWEEPS, len(groups)):
+            smoother.refit(column, sweep)
+            if column % 6 == 5 or column == len(groups) - 1:  # a strong column changes them all
+                fit.refresh()
+        # The model saw the classes weighted, which a row's own count must not inherit.
+        factors, kept = sample.factors[:, None], sample.settings.label_share
+        opinion = probabilities(fit.scores) / factors
+        opinion *= factors * (sample.weights / sample.factors[sample.labels]) / opinion.sum(axis=0)
+        sample.smoothed.append((1 - kept) * opinion + kept * sample.masses)
+    return sample.smoothed[0]
 
 
 @kernel
 def _carry_over(
     ranks: Ints,
     weights: Floats,
-    old: Design,
+    old: Stacked,
     old_tables: Floats,
-    new: Design,
+    new: Stacked,
     origins: Ints,
     is_kept: Flags,
     scores: Floats,
@@ -113,7 +144,7 @@ def _carry_over(
 
 @kernel
 def _backfit(
-    ranks: Ints, design: Design, order: Ints, tables: Floats, scores: Floats, statistics: Floats
+    ranks: Ints, design: Stacked, order: Ints, tables: Floats, scores: Floats, statistics: Floats
 ) -> float:
     """A Newton step on each sensor in `order`, and on the intercept; returns the longest."""
     longest, steps = 0.0, np.empty(tables.shape[2])
@@ -137,12 +168,14 @@ def _backfit(
                     sums[0, level, 0] += sums[part, level, 0]
                     sums[0, level, 1] += sums[part, level, 1]
                 sums[0, level, 0] += sums[0, level, 1] * table[level]
-                pull += sums[0, level, 0] / (sums[0, level, 1] + _RIDGE)
-                stiffness += sums[0, level, 1] / (sums[0, level, 1] + _RIDGE)
+                pull += sums[0, level, 0] / (sums[0, level, 1] + LEVEL_RIDGE)
+                stiffness += sums[0, level, 1] / (sums[0, level, 1] + LEVEL_RIDGE)
             intercept = pull / (stiffness + 1e-9)  # which is free of the ridge
             for level in range(len(table)):
-                score = (sums[0, level, 0] + _RIDGE * intercept) / (sums[0, level, 1] + _RIDGE)
-                steps[level] = min(max(score - table[level], -_LONGEST_STEP), _LONGEST_STEP)
+                score = (sums[0, level, 0] + LEVEL_RIDGE * intercept) / (
+                    sums[0, level, 1] + LEVEL_RIDGE
+                )
+                steps[level] = min(max(score - table[level], -LONGEST_STEP), LONGEST_STEP)
                 table[level] += steps[level] - intercept
                 longest = max(longest, abs(steps[level]))
             for row in range(len(column)):

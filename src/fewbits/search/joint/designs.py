@@ -11,23 +11,15 @@ import numpy as np
 
 from fewbits.search.criteria import BRIER, SOFT_ERROR, Criterion
 from fewbits.search.fusion.rules import MAX_TABLE_BITS
-from fewbits.search.fusion.smooth import smoothed_masses
-from fewbits.search.joint.additive import AdditiveState
-from fewbits.search.joint.budget import Budget, bits_spent
+from fewbits.search.joint.additive import AdditiveState, smoothed_masses
+from fewbits.search.joint.budget import Budget, Maps, bits_spent
 from fewbits.search.joint.local import LocalSearch
 from fewbits.search.joint.pairs import best_pair
-from fewbits.search.joint.prices import Prices
-from fewbits.search.joint.sample import Maps, Sample
+from fewbits.search.joint.sample import Sample
 from fewbits.search.joint.table import TableState
+from fewbits.search.settings import Prices
 
 DENSE_BITS = 8  # the largest table that is searched thoroughly
-
-_STRICT = Prices(level=11, extra_cut=20, category=1)
-# Smoothed labels carry less luck, and a soft count of errors more than a squared error does.
-_SMOOTHED = Prices(level=2, extra_cut=7, category=0.25, rebate=1, noise=1)
-_TABLE = Prices(level=5, extra_cut=16, category=0.6, rebate=2)
-_SHARP = Prices(level=10, extra_cut=20, category=0.6, rebate=8)
-_SPARSE = Prices(level=0, extra_cut=16, category=0.6)  # thin cells are penalty enough
 
 
 class Goal(NamedTuple):
@@ -50,47 +42,47 @@ Family: TypeAlias = Callable[[Sample, Goal, Designs], Designs]
 
 
 def additive_designs(sample: Sample, goal: Goal, start: Designs) -> Designs:
-    budget = goal.budget
+    budget, settings = goal.budget, sample.settings
     search = LocalSearch(budget, shortlist=6)
-    small = search.grow(AdditiveState(sample, _STRICT).with_maps(start.small))
+    small = search.grow(AdditiveState(sample, settings.strict_prices).with_maps(start.small))
     small = search.polish(small, rounds=1).centred()
     state = search.grow(_smoothed(sample, start.large or small.maps))
     if budget.is_shared and state.spent <= 2 * MAX_TABLE_BITS:
-        rng = np.random.default_rng(sample.seed)
+        rng = np.random.default_rng(settings.seed)
         state = search.explore(search.descend(state), goal.kicks // 3, rng)
     else:
         state = search.polish(state, rounds=2)
     large = state.centred().maps
-    return Designs(large if small.spent == budget.total else small.maps, large)
+    is_one = small.spent == budget.total or not settings.small_designs
+    return Designs(large if is_one else small.maps, large)
 
 
 def table_designs(sample: Sample, goal: Goal, start: Designs) -> Designs:
-    budget, rng = goal.budget, np.random.default_rng(sample.seed)
+    budget, settings = goal.budget, sample.settings
     search = LocalSearch(budget.capped(DENSE_BITS), shortlist=16)
     if DENSE_BITS <= bits_spent(start.large) < min(budget.total, MAX_TABLE_BITS + 1):
         return Designs(start.small, _widened(sample, start.large, search, budget))
-    state = _dense_table(sample, search, start.small)
-    if budget.total > DENSE_BITS:
-        state = search.explore(state, goal.kicks // 3, rng)
-    else:
-        state = search.explore(state, goal.kicks, rng)
-        if goal.seeks_error:
-            sharper = search.descend(_estimated(sample, state.maps, SOFT_ERROR, 2.0, _SHARP))
-            state = search.explore(sharper, goal.kicks, rng)
+    state, rng = _dense_table(sample, search, start.small), np.random.default_rng(settings.seed)
+    state = search.explore(state, goal.kicks // (3 if budget.total > DENSE_BITS else 1), rng)
+    if budget.total <= DENSE_BITS and goal.seeks_error and settings.error_prices:
+        by_errors = _estimated(sample, state.maps, settings.error_prices, SOFT_ERROR, 2.0)
+        state = search.explore(search.descend(by_errors), goal.kicks, rng)
     if state.spent == budget.total:
         large = state.centred().maps
     else:
         large = _widened(sample, state.maps, search, budget)
-    small = search.prune(_estimated(sample, state.maps, prices=_STRICT))
-    return Designs(large if small.spent == budget.total else small.centred().maps, large)
+    small = search.prune(_estimated(sample, state.maps, settings.strict_prices))
+    is_one = small.spent == budget.total or not settings.small_designs
+    return Designs(large if is_one else small.centred().maps, large)
 
 
 def _smoothed(sample: Sample, maps: Maps) -> AdditiveState:
-    return AdditiveState(sample, _SMOOTHED, smoothed_masses(sample)).with_maps(maps)
+    prices = sample.settings.smoothed_prices
+    return AdditiveState(sample, prices, smoothed_masses(sample)).with_maps(maps)
 
 
 def _estimated(
-    sample: Sample, maps: Maps, kind: int = BRIER, optimism: float = 1.0, prices: Prices = _TABLE
+    sample: Sample, maps: Maps, prices: Prices, kind: int = BRIER, optimism: float = 1.0
 ) -> TableState:
     return TableState.priced(sample, maps, Criterion.of(kind, sample.prior, optimism), prices)
 
@@ -99,20 +91,22 @@ def _dense_table(sample: Sample, search: LocalSearch, start: Maps) -> TableState
     """The better of a greedy start and a start from the strongest pair of columns."""
 
     def grown(maps: Maps) -> TableState:
-        polished = search.polish(_estimated(sample, maps), rounds=1)
-        return search.descend(_estimated(sample, search.grow(polished).maps))
+        prices = sample.settings.table_prices
+        polished = search.polish(_estimated(sample, maps, prices), rounds=1)
+        return search.descend(_estimated(sample, search.grow(polished).maps, prices))
 
     state = grown(start)
     if search.budget.total == 1 or (len(start) > 1 and state.spent == search.budget.total):
         return state  # the search that gave the start has looked at pairs, and bits still pay
-    pair = best_pair(state, sorted(search.promise))
+    pair = best_pair(state, sorted(search.promise)) if sample.settings.pairs else {}
     return rival if pair and (rival := state.with_maps(grown(pair).maps)).beats(state) else state
 
 
 def _widened(sample: Sample, maps: Maps, search: LocalSearch, budget: Budget) -> Maps:
     """Go on past the point where a table is too sparse to use, for a sum of tables to fuse."""
     search = search.over(budget.capped(MAX_TABLE_BITS), shortlist=10, resolution=16)
-    state = search.trade(search.grow(_estimated(sample, maps, BRIER, 0.0, _SPARSE)), rounds=1)
+    state = _estimated(sample, maps, sample.settings.sparse_prices, optimism=0.0)
+    state = search.trade(search.grow(state), rounds=1)
     state = search.polish(state, 48, rounds=1).centred(96)
     if state.spent == budget.total:
         return state.maps

@@ -1,15 +1,15 @@
-"""Settle a design on the loss that was asked for, with a full table as its fusion rule."""
+"""Search on the loss that was asked for, with a full table as the fusion rule."""
 
 import numpy as np
 
 from fewbits.search.fusion.objective import Objective, steadying
-from fewbits.search.joint.budget import Budget
+from fewbits.search.joint.budget import Budget, Maps
 from fewbits.search.joint.designs import DENSE_BITS
 from fewbits.search.joint.levels import SHIFT
 from fewbits.search.joint.local import LocalSearch
-from fewbits.search.joint.prices import Prices
-from fewbits.search.joint.sample import Maps, Sample
+from fewbits.search.joint.sample import Sample
 from fewbits.search.joint.table import TableState
+from fewbits.search.settings import Prices
 
 _MOST_CELL_COSTS = 2**26  # for an exact search of one sensor
 _KICKED_ROWS = 30_000  # kicks times rows
@@ -17,8 +17,8 @@ _KICKED_ROWS = 30_000  # kicks times rows
 
 def least_risk_table(sample: Sample, maps: Maps, budget: Budget, objective: Objective) -> Maps:
     """Minimise the sample's risk. Only unions of intervals must earn their place."""
-    search, rng = LocalSearch(budget, shortlist=16), np.random.default_rng(sample.seed)
-    state = _priced(sample, maps, objective, tie_break=1e-6)
+    search, rng = LocalSearch(budget, shortlist=16), np.random.default_rng(sample.settings.seed)
+    state = risk_state(sample, maps, objective, is_steadied=False)
     state = search.polish(search.grow(state), _finest(state))
     if budget.total <= DENSE_BITS:
         kicks = min(_KICKED_ROWS // sample.rows, 200) if len(search.promise) > 1 else 0
@@ -32,9 +32,9 @@ def least_risk_table(sample: Sample, maps: Maps, budget: Budget, objective: Obje
     return search.polish(state, _finest(state)).maps
 
 
-def settled_table(sample: Sample, maps: Maps, budget: Budget, objective: Objective) -> Maps:
+def steadied_table(sample: Sample, maps: Maps, budget: Budget, objective: Objective) -> Maps:
     """Move the cuts of a well-filled table towards the least risk, but not after luck."""
-    state = _priced(sample, maps, objective, steadying(sample.totals.sum()))
+    state = risk_state(sample, maps, objective, is_steadied=True)
     # A sample too small to prove any bit still gets its best one.
     state = LocalSearch(budget.capped(1), shortlist=len(sample.sizes)).grow(state)
     search = LocalSearch(budget, shortlist=0)
@@ -42,10 +42,23 @@ def settled_table(sample: Sample, maps: Maps, budget: Budget, objective: Objecti
     return state.centred(_finest(state)).maps
 
 
-def _priced(sample: Sample, maps: Maps, objective: Objective, tie_break: float) -> TableState:
-    """Levels are all but free. What luck can gain from a union grows as the rows' cube root."""
-    union = max(24.0, 4 * float(sample.totals.sum()) ** (1 / 3))
-    prices = Prices(level=1e-7, extra_cut=union, category=0)
+def union_price(rows: float) -> float:
+    """In χ²: what luck can gain from a cut, under a rough loss, grows as the rows' cube root."""
+    return float(max(24.0, 4 * rows ** (1 / 3)))
+
+
+def risk_state(
+    sample: Sample,
+    maps: Maps,
+    objective: Objective,
+    *,
+    is_steadied: bool,
+    level_price: float = 1e-7,
+) -> TableState:
+    """A design judged by its risk. By default, levels are all but free."""
+    rows = sample.totals.sum()
+    prices = Prices(level_price, extra_cut=union_price(rows), category=0)
+    tie_break = steadying(rows, sample.settings) if is_steadied else 1e-6
     scale = 1.0 if objective.seeks_error else objective.height
     return TableState.priced(sample, maps, objective.criterion(tie_break), prices, scale)
 

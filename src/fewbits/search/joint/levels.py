@@ -152,6 +152,25 @@ def _move_ends(
         level_of[interval] = spare
 
 
+@vector_leaf
+def posterior_median(costs: Floats, gaps: Floats, noise: float) -> int:
+    """The median of the places for a cut, each weighed by its gap times exp(-cost / noise).
+
+    Where the cost is flat and rough, its minimum is mostly luck and the median is far steadier.
+    Where it is sharp, as with many rows, the two are the same.
+    """
+    least, total, reached = np.inf, 0.0, 0.0
+    for cost in costs:
+        least = min(least, cost)
+    for place in range(len(costs)):
+        total += gaps[place] * math.exp((least - costs[place]) / noise)
+    for place in range(len(costs)):
+        reached += gaps[place] * math.exp((least - costs[place]) / noise)
+        if reached >= total * (0.5 - _TOLERANCE):
+            return place
+    return 0
+
+
 @vector_kernel
 def _centre_cuts(
     histogram: Floats,
@@ -161,11 +180,7 @@ def _centre_cuts(
     criterion: Criterion,
     noise: float,
 ) -> None:
-    """Move each cut to the median of its posterior, `gaps` times exp(-cost / noise).
-
-    Where the cost is flat and rough, its minimum is mostly luck and the median is far steadier.
-    Where it is sharp, as with many rows, the two are the same.
-    """
+    """Move each cut to the median of its posterior, with the fusion re-optimised."""
     pair = np.zeros((2, sums.shape[1], sums.shape[2]))
     changes, cut = np.empty(len(level_of)), whole(1)
     while cut < len(level_of) - 1:
@@ -176,18 +191,10 @@ def _centre_cuts(
         down = _run_length(level_of, cut - 1, whole(-1)) - 1
         up = _run_length(level_of, cut, whole(1)) - 1
         falling, rising = (cut - 1, down, whole(-1)), (cut, up, whole(1))
-        lower, _ = _best_transfer(histogram, sums, pair, criterion, (low, high), falling, changes)
-        upper, _ = _best_transfer(
-            histogram, sums, pair, criterion, (high, low), rising, changes[1:]
-        )
-        least = min(lower, upper)
-        changes[cut], total = 0.0, 0.0
-        for place in range(cut - down, cut + up + 1):
-            total += gaps[place] * math.exp((least - changes[place]) / noise)
-            changes[place] = total
-        median = cut - down
-        while changes[median] < total / 2:
-            median += 1
+        _best_transfer(histogram, sums, pair, criterion, (low, high), falling, changes)
+        _best_transfer(histogram, sums, pair, criterion, (high, low), rising, changes[1:])
+        changes[cut], first, stop = 0.0, cut - down, cut + up + 1
+        median = first + posterior_median(changes[first:stop], gaps[first:stop], noise)
         for interval in range(min(cut, median), max(cut, median)):
             _hand_over(histogram, level_of, sums, interval, low if interval < median else high)
         cut = median + 1

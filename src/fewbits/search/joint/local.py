@@ -8,9 +8,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from fewbits.search.joint.budget import Budget
+from fewbits.search.joint.budget import Budget, Maps
 from fewbits.search.joint.levels import AFRESH, QUICK, SPLIT, THOROUGH
-from fewbits.search.joint.sample import Maps
 from fewbits.search.joint.state import Proposal, State
 
 POLISH_RESOLUTION = 160

@@ -3,7 +3,8 @@
 import numpy as np
 
 from fewbits.arrays import Bytes
-from fewbits.search.joint.sample import Maps, Sample
+from fewbits.search.joint.budget import Maps
+from fewbits.search.joint.sample import Sample
 from fewbits.search.joint.table import TableState
 
 _MOST_PRODUCTS = 1e8  # rows times pairs of trial cuts
@@ -23,7 +24,9 @@ def best_pair(explained: TableState, columns: list[int]) -> Maps:
         return {}
     rows = slice(int(max(_MOST_PRODUCTS / len(cuts) ** 2, _FEWEST_ROWS)))
     cells = explained.context.places % explained.cells
-    contrast = np.random.default_rng(sample.seed).permutation(sample.classes)[sample.labels]
+    contrast = np.random.default_rng(sample.settings.seed).permutation(sample.classes)[
+        sample.labels
+    ]
     means = np.bincount(cells, sample.weights * contrast) / np.bincount(cells, sample.weights)
     residuals = ((contrast - means[cells]) * sample.weights)[rows]
     sides = np.array([level_of.take(sample.ranks[j, rows]) for j, level_of in cuts], np.float64)

@@ -1,28 +1,28 @@
-"""The joint search from end to end.
+"""What a joint search is asked for, and its steps on sensors that each have one column.
 
-Structure is found under smooth losses, on which a search can make headway, and then the cuts and
-the fusion rule are finished on the loss that was asked for.
+Structure is found under smooth losses, on which a search can make headway. `fitting.joint` then
+finishes it on the loss that was asked for.
 """
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from fewbits.search.fusion.discriminants import (
     Discriminant,
-    best_scale,
     summed_discriminant,
     table_discriminant,
 )
 from fewbits.search.fusion.objective import Objective
-from fewbits.search.fusion.rules import MAX_TABLE_BITS, Rule, Split, Tuning, best_trial, fit_rule
-from fewbits.search.joint.budget import Budget, levels_of
+from fewbits.search.fusion.rules import MAX_TABLE_BITS, Rule, Tuning
+from fewbits.search.joint.budget import Budget, Maps, levels_of
 from fewbits.search.joint.designs import DENSE_BITS, NO_DESIGNS, Goal, table_designs
-from fewbits.search.joint.finish import CutMoves
-from fewbits.search.joint.least_risk import least_risk_table, settled_table
-from fewbits.search.joint.sample import Maps, Sample
+from fewbits.search.joint.least_risk import least_risk_table, steadied_table
+from fewbits.search.joint.sample import Sample
 from fewbits.search.joint.selection import choose
-from fewbits.search.patterns import Patterns, patterns_of
+from fewbits.search.patterns import Patterns
+from fewbits.search.settings import Settings
 
 FUSIONS = {
     "auto": ("additive", "table", "tables"),
@@ -30,65 +30,52 @@ FUSIONS = {
     "additive": ("additive",),
     "tables": ("tables",),
 }
+FULL_TABLE = Tuning(ridge=1.0, shrinkage=1.0)
 
-_FULL_TABLE = Tuning(ridge=1.0, shrinkage=1.0)
-# A small, well-filled table can judge its own cuts. A larger one would gain by making thin cells.
-_MOST_SETTLED_CELLS = 32
-_ROWS_A_CELL = 60
-_MOST_REFITTED_PATTERNS = 10_000
+
+class Searched(NamedTuple):
+    maps: Maps
+    tuning: Tuning
+    is_settled: bool  # whether its cuts were already placed by the loss that was asked for
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What a fit is asked for, and the steps that it takes."""
-
     budget: Budget
     fusion: str
     objective: Objective
 
-    def design(self, sample: Sample, advance: Callable[[float], None]) -> tuple[Maps, Tuning]:
+    @property
+    def goal(self) -> Goal:
+        return Goal(self.budget, self.objective.seeks_error)
+
+    def design(self, sample: Sample, advance: Callable[[float], None] = float) -> Searched:
         """The quantizers, and how to fuse their codes."""
-        goal = Goal(self.budget, self.objective.seeks_error)
         if self.fusion == "table":
-            budget = self.budget.capped(MAX_TABLE_BITS)
-            maps = table_designs(sample, Goal(budget, goal.seeks_error, kicks=8), NO_DESIGNS).large
-            advance(0.7)
-            maps = least_risk_table(sample, maps, budget, self.objective)
-            return dict(sorted(maps.items())), _FULL_TABLE
-        maps, tuning = choose(sample, goal, FUSIONS[self.fusion], advance)
-        cells = math.prod(map(levels_of, maps.values()))
-        filled = cells * _ROWS_A_CELL <= sample.totals.sum() and cells <= _MOST_SETTLED_CELLS
-        if len(maps) <= 1 or (filled and self.fusion == "auto"):
-            maps = settled_table(sample, maps, self.budget, self.objective)
-        else:
-            moves = self.cut_moves(sample, maps, tuning, sample.totals.sum())
-            ranks = {j: sample.ranks[j] for j in maps}
-            maps = moves.moved(moves.changes(ranks, sample.labels, sample.weights), sample)
-        return dict(sorted(maps.items())), tuning
+            goal = self.goal._replace(kicks=sample.settings.kicks)
+            maps = table_designs(sample, goal, NO_DESIGNS).large
+            advance(0.6)
+            maps = least_risk_table(sample, maps, self.budget, self.objective)
+            return Searched(maps, FULL_TABLE, True)
+        maps, tuning = choose(sample, self.goal, FUSIONS[self.fusion], advance)
+        # A small, well-filled table can judge its own cuts. A larger would gain by thin cells.
+        most = min(sample.settings.filled_cells, sample.totals.sum() / 60)
+        is_filled = self.fusion == "auto" and math.prod(map(levels_of, maps.values())) <= most
+        if len(maps) <= 1 or is_filled:
+            return Searched(steadied_table(sample, maps, self.budget, self.objective), tuning, True)
+        return Searched(maps, tuning, False)
 
-    def cut_moves(self, sample: Sample, maps: Maps, tuning: Tuning, rows: float) -> CutMoves:
-        """The means to refine a design's cuts on so many rows."""
-        patterns = patterns_of(sample, maps)
-        rule = fit_rule(patterns, tuning, sample.seed)
-        scale = None if self._is_table(rule) else best_scale(rule, patterns, self.objective)
-        return CutMoves.near(sample, maps, rule, self.objective, scale, rows)
+    def discriminant(
+        self, rule: Rule, patterns: Patterns, settings: Settings, *, sharp: bool = False
+    ) -> Discriminant:
+        """A `sharp` sum of tables comes as near the least risk as it can, which takes longer."""
+        if self.is_table(rule):
+            empirical = self.fusion in ("table", "additive")
+            return table_discriminant(rule, patterns, self.objective, empirical=empirical)
+        refits = 3 if sharp else 2 if self.fusion == "additive" else 1
+        return summed_discriminant(rule, patterns, self.objective, settings, refits)
 
-    def rule_for(self, split: Split, whole: Patterns, seed: int) -> Rule:
-        """Choose the fusion rule afresh, for when there are far more rows than the sample had."""
-        if self.fusion == "table":
-            return fit_rule(whole, _FULL_TABLE, seed)
-        trial = best_trial([split], FUSIONS[self.fusion], seed)
-        if trial.tuning.trees and len(whole.codes) > _MOST_REFITTED_PATTERNS:
-            return trial.rules[0]
-        return fit_rule(whole, trial.tuning, seed)
-
-    def discriminant(self, rule: Rule, patterns: Patterns) -> Discriminant:
-        finish = table_discriminant if self._is_table(rule) else summed_discriminant
-        return finish(
-            rule, patterns, self.objective, empirical=self.fusion in ("table", "additive")
-        )
-
-    def _is_table(self, rule: Rule) -> bool:
+    def is_table(self, rule: Rule) -> bool:
         """Whether to keep the rule as one table, because it is one or is no larger as one."""
         if rule.cells is not None or len(rule.levels) <= 1:
             return True

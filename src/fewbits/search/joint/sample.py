@@ -1,23 +1,30 @@
 """The rows that the search works on, in a form that does not depend on how they were listed."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
-from fewbits.arrays import Array, Bytes, Flags, Floats, Ints, summed
-from fewbits.search.joint.candidates import centres_of
+from fewbits.arrays import Array, Bytes, Floats, Ints, class_masses, summed
+from fewbits.randomness import row_hashes
+from fewbits.search.joint.budget import Maps, levels_of
 from fewbits.search.joint.scan import Columns
+from fewbits.search.patterns import Folded, Patterns
+from fewbits.search.settings import Settings
 
 FOLDS = 3
 
-Maps: TypeAlias = dict[int, Bytes]  # for each sensor in use, the level of each candidate interval
-
-_HARMLESS_REPEATS = 1.5
-_UNLIKELY = 0.05
 _FREQUENT_SHARE = 1 / 200
+
+
+class Ranking(NamedTuple):
+    """One column: each row's candidate interval among `size`, of which missing is the last."""
+
+    ranks: Ints
+    size: int
+    freedom: float = 0.0  # how many class rates were read off the rows to put it in order
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,19 +32,26 @@ class Sample:
     """Ranked, weighted rows. A weight of one carries the evidence of about one row."""
 
     ranks: Ints  # (columns, rows), uint16
+    centres: Sequence[Floats]  # where each column's ordered intervals lie in [0, 1)
+    freedom: Floats
     labels: Bytes
     weights: Floats
     folds: Bytes
-    classes: int
-    sizes: tuple[int, ...]  # each column's candidate intervals, with missing as the last
-    freedom: Floats  # for each column, the class rates that were spent on putting it in order
-    seed: int
     factors: Floats  # the weight of one row of each class
-    discount: float  # by which the counts that were given were multiplied
+    settings: Settings
+    smoothed: list[Floats] = field(default_factory=list, init=False)  # kept by `smoothed_masses`
 
     @property
     def rows(self) -> int:
         return len(self.labels)
+
+    @property
+    def classes(self) -> int:
+        return len(self.factors)
+
+    @cached_property
+    def sizes(self) -> tuple[int, ...]:
+        return tuple(len(centres) + 1 for centres in self.centres)
 
     @cached_property
     def totals(self) -> Floats:
@@ -47,13 +61,6 @@ class Sample:
     @cached_property
     def prior(self) -> Floats:
         return np.asarray((self.totals + 1e-9) / (self.totals + 1e-9).sum())
-
-    @cached_property
-    def centres(self) -> list[Floats]:
-        """Where each column's ordered intervals lie, with every class counting equally."""
-        balanced = self.weights / self.totals[self.labels]
-        pairs = zip(self.ranks, self.sizes, strict=True)
-        return [centres_of(summed(ranks, balanced, size)[:-1]) for ranks, size in pairs]
 
     @cached_property
     def columns(self) -> Columns:
@@ -67,18 +74,52 @@ class Sample:
         """Each row's weight under its own class: shape (classes, rows)."""
         return np.where(np.arange(self.classes)[:, None] == self.labels, self.weights, 0.0)
 
-    def subset(self, chosen: Flags) -> "Sample":
-        rows = np.flatnonzero(chosen)
-        subset = replace(
+    @property
+    def can_hold_out(self) -> bool:
+        enough = round(self.totals.sum()) >= self.settings.fewest_rows
+        return enough and np.count_nonzero(np.bincount(self.folds)) == FOLDS
+
+    def subset(self, rows: Ints) -> "Sample":
+        return replace(
             self,
             ranks=self.ranks.take(rows, axis=1),
             labels=self.labels[rows],
             weights=self.weights[rows],
             folds=self.folds[rows],
         )
-        columns = self.columns._replace(ranks=subset.ranks)
-        vars(subset).update(centres=self.centres, columns=columns)
-        return subset
+
+    def with_columns(self, columns: Sequence[int], new: Mapping[int, Ranking]) -> "Sample":
+        """Some of the columns, with those at the places that `new` names replaced."""
+        ranks, freedom = self.ranks[list(columns)], self.freedom[list(columns)]
+        centres = [self.centres[j] for j in columns]
+        for j, column in new.items():
+            ranks[j], freedom[j] = column.ranks, column.freedom
+            centres[j] = _centres(column, self.weights / self.totals[self.labels])
+        return replace(self, ranks=ranks, centres=centres, freedom=freedom)
+
+    def reweighted(self, factors: Floats) -> "Sample":
+        """With each class's weights multiplied."""
+        weights = self.weights * factors[self.labels]
+        return replace(self, weights=weights, factors=self.factors * factors)
+
+    def histogram(self, column: int) -> Floats:
+        """Shape (classes, intervals)."""
+        size = self.sizes[column]
+        return class_masses(self.ranks[column], size, self.labels, self.weights, self.classes)
+
+    def codes(self, maps: Maps) -> Bytes:
+        """Shape (sensors, rows)."""
+        return codes_of(maps, {j: self.ranks[j] for j in maps}, self.rows)
+
+    def folded(self, maps: Maps) -> Folded:
+        places = self.folds * np.intp(self.classes) + self.labels
+        levels = tuple(map(levels_of, maps.values()))
+        return Folded.of(self.codes(maps), levels, places, self.weights, (FOLDS, self.classes))
+
+    def patterns(self, maps: Maps) -> Patterns:
+        levels = tuple(map(levels_of, maps.values()))
+        shape = (1, self.classes)
+        return Folded.of(self.codes(maps), levels, self.labels, self.weights, shape).whole()
 
     def one_bit(self, column: int, places: Iterable[float]) -> Bytes:
         """The map that changes level at each of these places in [0, 1], as far as it can."""
@@ -90,82 +131,69 @@ class Sample:
                 level_of[first:] ^= 1
         return level_of
 
+    def even_levels(self, column: int, levels: int, kept: Bytes | None = None) -> Bytes:
+        """A map to about equally full levels, with the cuts of `kept` and a level for missing."""
+        cuts = np.diff((self.centres[column] * levels).astype(np.intp)) > 0
+        if kept is not None:
+            cuts |= kept[1:-1] != kept[:-2]
+        has_missing = (self.ranks[column] == self.sizes[column] - 1).any()
+        return np.cumsum([0, *cuts, has_missing]).clip(max=255).astype(np.uint8)
+
     def single_level(self, column: int) -> Bytes:
         """The map of a sensor that sends nothing."""
         return np.zeros(self.sizes[column], np.uint8)
 
 
-def row_hashes(columns: Sequence[Array], rows: int, seed: int) -> Array:
-    """A 64-bit hash of each row of small whole numbers."""
-    hashes = np.full(rows, seed + 1, np.uint64)
-    for column in columns:
-        hashes ^= column
-        hashes *= np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(29)
-    return hashes
-
-
-def evidence_weights(totals: Floats, class_weights: Floats) -> Floats:
-    """Scale class weights to the effective sample size: weighting a class up adds no evidence."""
-    relative = class_weights / class_weights.max()
-    return np.asarray(relative * np.sum(totals * relative) / np.sum(totals * relative**2))
+def codes_of(maps: Maps, ranks: Mapping[int, Ints], rows: int) -> Bytes:
+    """Shape (sensors, rows)."""
+    codes = np.empty((len(maps), rows), np.uint8)
+    for row, (j, level_of) in zip(codes, maps.items(), strict=True):
+        level_of.take(ranks[j], out=row)
+    return codes
 
 
 def make_sample(
-    ranks: Ints,
+    columns: Sequence[Ranking],
     labels: Bytes,
-    counts: Floats,
-    class_weights: Floats,
-    sizes: Sequence[int],
-    freedom: Floats,
-    seed: int,
+    weights: Floats | None,
+    units: Floats,
+    factors: Floats,
+    settings: Settings,
 ) -> Sample:
     """Merge equal rows, sort them by hash and deal them into folds.
 
-    The result is then the same for any order of the rows, and for weights as for repeats.
+    The result is then the same for any order of the rows, and for weights as for repeats. For each
+    class, `units` is the weight of one row, and `factors` turns weights into those of evidence.
     """
-    patterns = row_hashes(list(ranks), len(labels), seed) << np.uint64(8)
-    labelled: Ints = patterns | labels
+    hashes = row_hashes((column.ranks for column in columns), len(labels), settings.seed)
+    labelled: Ints = hashes << np.uint64(8) | labels
     keys, first, merged = np.unique(labelled, return_index=True, return_inverse=True)
-    counts = summed(merged, counts)
-    discount = _discount(ranks, first, counts)
-    rows, folds, counts = _deal(keys, counts * discount, seed)
-    rows = first[rows]
-    totals = summed(labels[rows], counts, len(class_weights))
-    factors = evidence_weights(totals, class_weights)
-    weights = counts * factors[labels[rows]]
-    ranks = ranks.take(rows, axis=1)
+    counts = summed(merged, weights) / units[labels[first]]
+    rows, folds, counts = _deal(keys, counts, settings.seed)
+    rows, factors = first[rows], (factors * units).astype(np.float64)
+    columns = [column._replace(ranks=column.ranks.take(rows)) for column in columns]
+    labels = labels[rows]
+    balanced = counts / summed(labels, counts)[labels]
     return Sample(
-        ranks,
-        labels[rows],
-        weights,
+        np.array([column.ranks for column in columns]),
+        [_centres(column, balanced) for column in columns],
+        np.array([column.freedom for column in columns], np.float64),
+        labels,
+        counts * factors[labels],
         folds,
-        len(class_weights),
-        tuple(sizes),
-        freedom,
-        seed,
         factors,
-        discount,
+        settings,
     )
 
 
-def _discount(ranks: Ints, distinct: Ints, counts: Floats) -> float:
-    """How much evidence a count holds, where rows repeat far more than chance can explain.
+def _centres(column: Ranking, weights: Floats) -> Floats:
+    """Place intervals half by weight, with every class counting equally, and half by count.
 
-    Such rows were oversampled, or carry survey weights or amounts that happen to be whole numbers.
-    Taken at face value, their luck would look significant.
+    By weight alone, a column that is mostly zero would leave its other values too little room.
     """
-    if counts.max() <= _HARMLESS_REPEATS:
-        return 1.0
-    expected = np.full(len(distinct), float(len(distinct)))  # copies, if columns were independent
-    for column in ranks:
-        own = column.take(distinct)
-        expected *= np.bincount(own).take(own) / len(own)
-    unexplained = counts[expected < _UNLIKELY]
-    if unexplained.sum() < counts.sum() / 2:
-        return 1.0
-    unexplained = np.minimum(unexplained, np.quantile(unexplained, 0.99))
-    return min(_HARMLESS_REPEATS * float(unexplained.sum() / np.sum(unexplained**2)), 1.0)
+    masses = summed(column.ranks, weights, column.size)[:-1]
+    widths = masses / max(masses.sum(), 1e-300) + 1 / len(masses)
+    return np.asarray((np.cumsum(widths) - widths / 2) / widths.sum())
 
 
 def _deal(keys: Array, counts: Floats, seed: int) -> tuple[Ints, Bytes, Floats]:

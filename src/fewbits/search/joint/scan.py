@@ -21,7 +21,7 @@ class Columns(NamedTuple):
     sizes: Ints
 
 
-class Design(NamedTuple):
+class Stacked(NamedTuple):
     """The maps in use as arrays, a row a sensor."""
 
     columns: Ints
@@ -56,7 +56,7 @@ NO_CONTEXT = Context(
 @kernel
 def scan(
     columns: Columns,
-    design: Design,
+    design: Stacked,
     context: Context,
     criterion: Criterion,
     prices: Floats,
@@ -126,7 +126,7 @@ def _ungroup(grouped: Bytes, group_of: Ints, level_of: Bytes) -> int:
 
 @kernel
 def _class_masses(
-    ranks: Ints, group_of: Ints, design: Design, sensor: int, context: Context, classes: int
+    ranks: Ints, group_of: Ints, design: Stacked, sensor: int, context: Context, classes: int
 ) -> Floats:
     """The histogram over the cells that are left when one sensor, if any, is taken out."""
     keys, patterns, stride, levels = context.keys, 1, 1, 1

@@ -9,9 +9,12 @@ import numpy as np
 from fewbits.arrays import Bytes, Floats, Ints
 from fewbits.search.criteria import Criterion
 from fewbits.search.jit import kernel, whole
+from fewbits.search.joint.budget import Maps
 from fewbits.search.joint.levels import CENTRE
-from fewbits.search.joint.sample import Maps, Sample
-from fewbits.search.joint.scan import Context, Design, scan
+from fewbits.search.joint.sample import Sample
+from fewbits.search.joint.scan import Context, Stacked, scan
+from fewbits.search.settings import Prices
+from fewbits.threads import checkpoint
 
 FEW_VALUES = 16  # between so few, cuts are not steadied: each is a choice of its own
 
@@ -41,9 +44,9 @@ class State(ABC):
         for row, level_of in zip(stacked, maps.values(), strict=True):
             row[: len(level_of)] = level_of
         self.maps = maps
-        self.design = Design(np.array([*maps], np.int64), stacked, np.empty(len(maps), np.int64))
-        price = _count_and_price(self.design, self.sample.columns.sizes, self.prices)
-        levels = self.design.levels.tolist()
+        self.stacked = Stacked(np.array([*maps], np.int64), stacked, np.empty(len(maps), np.int64))
+        price = _count_and_price(self.stacked, self.sample.columns.sizes, self.prices)
+        levels = self.stacked.levels.tolist()
         self.bits = {j: (count - 1).bit_length() for j, count in zip(maps, levels, strict=True)}
         self.spent = sum(self.bits.values())
         return price
@@ -52,10 +55,11 @@ class State(ABC):
         """A new map for each (column, levels, move), over about `resolution` intervals."""
         if not asked:
             return []
+        checkpoint()
         sample = self.sample
         changes, maps = scan(
             sample.columns,
-            self.design,
+            self.stacked,
             self.context,
             self.criterion,
             self.prices,
@@ -79,7 +83,7 @@ class State(ABC):
         """The state with each cut moved to the middle of the places that suit it."""
         state = self
         for column in self.maps:
-            if self.sample.sizes[column] > FEW_VALUES:
+            if self.sample.sizes[column] > FEW_VALUES and self.prices[column, 3]:
                 state = state.apply(*state.propose([(column, 1, CENTRE)], resolution))
         return state
 
@@ -87,8 +91,19 @@ class State(ABC):
         return self.objective < other.objective - 1e-9 * abs(other.objective)
 
 
+def price_table(prices: Prices, sample: Sample) -> Floats:
+    """Each column's prices, as `scan` takes them. With few cuts to try, a level has less luck."""
+    cuts = np.clip(sample.columns.sizes - 2, 1, 40)  # more are too alike to add any
+    table = np.tile(
+        [prices.level, prices.extra_cut, prices.rebate, prices.noise, 0.0], (len(cuts), 1)
+    )
+    table[:, [0, 2]] *= np.interp(np.log(cuts), np.log([1, 40]), [0.35, 1])[:, None]
+    table[:, 4] = prices.category * np.maximum(sample.freedom - 1, 0)
+    return table
+
+
 @kernel
-def _count_and_price(design: Design, sizes: Ints, prices: Floats) -> float:
+def _count_and_price(design: Stacked, sizes: Ints, prices: Floats) -> float:
     """Fill in the design's numbers of levels, and add up its price."""
     total = 0.0
     for sensor in range(len(design.columns)):

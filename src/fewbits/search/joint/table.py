@@ -8,11 +8,12 @@ import numpy as np
 from fewbits.arrays import Bytes, Floats, Ints, summed
 from fewbits.search.criteria import Criterion, total_cost
 from fewbits.search.jit import kernel
-from fewbits.search.joint.prices import Prices
+from fewbits.search.joint.budget import Maps
 from fewbits.search.joint.programs import best_intervals
-from fewbits.search.joint.sample import Maps, Sample
-from fewbits.search.joint.scan import NO_CONTEXT, Design
-from fewbits.search.joint.state import Proposal, State
+from fewbits.search.joint.sample import Sample
+from fewbits.search.joint.scan import NO_CONTEXT, Stacked
+from fewbits.search.joint.state import Proposal, State, price_table
+from fewbits.search.settings import Prices
 
 
 class TableState(State):
@@ -20,7 +21,7 @@ class TableState(State):
         self.sample, self.criterion, self.prices = sample, criterion, prices
         price = self._hold(maps)
         places, keys, self.masses = _tabulate(
-            sample.ranks, sample.labels, sample.weights, sample.classes, self.design
+            sample.ranks, sample.labels, sample.weights, sample.classes, self.stacked
         )
         self.context = NO_CONTEXT._replace(places=places, weights=sample.weights, keys=keys)
         self.objective = price + total_cost(self.masses[None], 0, criterion)
@@ -30,12 +31,12 @@ class TableState(State):
         cls, sample: Sample, maps: Maps, criterion: Criterion, prices: Prices, scale: float = 1.0
     ) -> Self:
         """A χ² of one is worth a row's squared error, in the cells where there is any to gain."""
-        masses = cls(sample, maps, criterion, prices.by_column(sample, 1.0)).masses
+        masses = cls(sample, maps, criterion, by_column := price_table(prices, sample)).masses
         totals = masses.sum(axis=0)
         rates = (masses + sample.prior[:, None]) / (totals + 1)
         errors = 1 - (rates**2).sum(axis=0)
         unit = np.average(errors, weights=totals * errors**0.5 + 1e-300)
-        return cls(sample, maps, criterion, prices.by_column(sample, scale * float(unit)))
+        return cls(sample, maps, criterion, by_column * scale * float(unit))
 
     @property
     def cells(self) -> int:
@@ -57,7 +58,7 @@ class TableState(State):
 
 @kernel
 def _tabulate(
-    ranks: Ints, labels: Bytes, weights: Floats, classes: int, design: Design
+    ranks: Ints, labels: Bytes, weights: Floats, classes: int, design: Stacked
 ) -> tuple[Ints, Ints, Floats]:
     """The `places` and `keys` of a table's context, and its masses, (classes, cells)."""
     places, patterns = np.zeros(len(labels), np.uint32), 1

@@ -7,13 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewbits.arrays import Bytes, Floats, Ints
-from fewbits.model import bits_for
-from fewbits.search.joint.budget import Budget, levels_of
-from fewbits.search.joint.sample import Maps, Sample
+from fewbits.arrays import Bytes, Floats, Ints, distinct
+from fewbits.search.joint.budget import Budget, Maps, bits_of, levels_of
+from fewbits.search.joint.sample import Sample
 from fewbits.search.link import Link
-from fewbits.search.patterns import patterns_of
-from fewbits.search.transmission import distinct
 
 _MOST_CONTEXTS = 64
 _MOST_CHECK_BITS = 2  # beyond those that a sensor's levels need
@@ -24,24 +21,24 @@ _MOST_STEPS = 24
 
 @dataclass(frozen=True)
 class Channel:
-    """A sensor's link, in terms of symbols: its words, in order of what they mean.
+    """A sensor's link, with a level for each of its words, in order of what they mean.
 
-    Trees in the fusion split on that order. A lost message is one more symbol, the last.
+    Trees in the fusion split on that order. A lost message is one more level, the last.
     """
 
     link: Link
-    words: Ints  # of each symbol
+    words: Ints  # of each level
 
     @property
-    def symbols(self) -> int:
-        """How many can arrive."""
+    def arriving(self) -> int:
+        """How many levels can arrive."""
         return len(self.words) + (self.link.dropout > 0)
 
     @cached_property
     def matrix(self) -> Floats:
         """P(received | sent)."""
-        by_word = self.link.channel(bits_for(len(self.words)))
-        return np.asarray(by_word[np.ix_(self.words, np.append(self.words, -1)[: self.symbols])])
+        by_word = self.link.channel((len(self.words) - 1).bit_length())
+        return np.asarray(by_word[np.ix_(self.words, np.append(self.words, -1)[: self.arriving])])
 
 
 class _Code(NamedTuple):
@@ -53,14 +50,16 @@ class _Code(NamedTuple):
 def with_codewords(
     sample: Sample, maps: Maps, links: Sequence[Link], budget: Budget
 ) -> tuple[Maps, dict[int, Channel]]:
-    """Maps to symbols, and their channels. Bits left in the budget guard those that flip."""
+    """Maps to the channels' levels, and the channels. Spare bits guard those that flip."""
     histograms = _histograms(sample, maps, [j for j in maps if links[j].flip])
-    needed = {j: bits_for(levels_of(level_of)) for j, level_of in maps.items()}
+    needed = {j: bits_of(level_of) for j, level_of in maps.items()}
     codes = {j: _best_code(masses, links[j], needed[j]) for j, masses in histograms.items()}
     wider: dict[int, _Code] = {}
     for _ in range(budget.total - sum(needed.values())):
         for j in sorted(codes.keys() - wider.keys()):
-            if codes[j].bits < min(bits_for(budget.levels[j]), needed[j] + _MOST_CHECK_BITS):
+            if codes[j].bits < min(
+                (budget.levels[j] - 1).bit_length(), needed[j] + _MOST_CHECK_BITS
+            ):
                 wider[j] = _best_code(histograms[j], links[j], codes[j].bits + 1)
         gains = {j: codes[j].cost - code.cost for j, code in wider.items()}
         if max(gains.values(), default=0.0) < _LEAST_GAIN:
@@ -70,7 +69,7 @@ def with_codewords(
     maps, channels = dict(maps), {}
     for j, level_of in maps.items():
         if j in codes:
-            maps[j], channels[j] = _in_symbols(level_of, codes[j], links[j])
+            maps[j], channels[j] = _channelled(level_of, codes[j], links[j])
         else:
             channels[j] = Channel(links[j], np.arange(levels_of(level_of)))
     return maps, channels
@@ -80,7 +79,7 @@ def _histograms(sample: Sample, maps: Maps, wanted: list[int]) -> dict[int, Floa
     """For each sensor, the mass by level, class and what the strongest other sensors say."""
     if not wanted:
         return {}
-    patterns = patterns_of(sample, maps)
+    patterns = sample.patterns(maps)
 
     def counted(i: int, context: Ints) -> Floats:
         masses = np.zeros((patterns.levels[i], context.max() + 1, sample.classes))
@@ -94,7 +93,7 @@ def _histograms(sample: Sample, maps: Maps, wanted: list[int]) -> dict[int, Floa
         i = list(maps).index(j)
         others = ranking[ranking != i]
         few = np.cumsum(np.log2(np.take(patterns.levels, others))) <= np.log2(_MOST_CONTEXTS)
-        histograms[j] = counted(i, distinct(patterns.codes[:, others[few]])[1])
+        histograms[j] = counted(i, distinct(patterns.codes.T[others[few]], len(alone))[1])
     return histograms
 
 
@@ -131,7 +130,7 @@ def _moves(word_of: Ints, words: int) -> Ints:
     return np.vstack([shared, np.where(word_of == word, word_of[level], shared)])
 
 
-def _in_symbols(level_of: Bytes, code: _Code, link: Link) -> tuple[Bytes, Channel]:
+def _channelled(level_of: Bytes, code: _Code, link: Link) -> tuple[Bytes, Channel]:
     likelihoods = link.channel(code.bits)[code.word_of, :-1] + 1e-300
     meanings = np.arange(len(likelihoods)) @ likelihoods / likelihoods.sum(axis=0)
     words = np.argsort(meanings, kind="stable")

@@ -1,7 +1,7 @@
-"""The network search from end to end.
+"""The search for a network's design.
 
-The ordinary joint search shares out the bits, on a sample altered to stand for the network. The
-best of its designs is then improved on the network itself.
+The joint search shares out the bits, on a sample altered to stand for the network. Where there are
+nodes or noisy links, the best of its designs is then improved on the network itself.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -10,88 +10,86 @@ from operator import attrgetter
 
 import numpy as np
 
-from fewbits.search.fusion.rules import Tuning, fit_rule
-from fewbits.search.joint.budget import Budget
-from fewbits.search.joint.plan import Plan
-from fewbits.search.joint.sample import FOLDS, Sample
+from fewbits.search.fusion.rules import Tuning
+from fewbits.search.joint.budget import Budget, Maps
+from fewbits.search.joint.plan import FUSIONS, Plan
+from fewbits.search.joint.sample import Sample
+from fewbits.search.joint.selection import enough_bits
 from fewbits.search.link import Link
-from fewbits.search.network.aiming import Aim
 from fewbits.search.network.codewords import with_codewords
-from fewbits.search.network.descent import Descent, Judged
-from fewbits.search.network.network import Network, with_readings
-from fewbits.search.network.nodes import Local, Node, even_levels, some_columns
-from fewbits.search.network.tilting import softened, tilt_for, tilted
-from fewbits.search.patterns import patterns_of
+from fewbits.search.network.descent import Descent
+from fewbits.search.network.network import Network
+from fewbits.search.network.nodes import Local, Node
 
 _LOSS = attrgetter("loss")
-_FEWEST_ROWS = 30  # below this, held-out rows say nothing
 _COLUMN_LEVELS = 16  # in the design on single columns that nodes start from
-_PILOT_LEVELS = 8
-_MOST_GARBLED_ROWS = 30_000
 
 
 @dataclass(frozen=True)
-class NetworkPlan:
-    """What a fit is asked for. `plan` holds the budget by sensor."""
+class NetworkPlan(Plan):
+    """A plan whose budget goes by sensor, with each sensor's columns and link."""
 
-    plan: Plan
-    columns: Sequence[Sequence[int]]  # of each sensor
+    columns: Sequence[Sequence[int]]
     links: Sequence[Link]
-    false_alarm: float | None = None
 
-    def design(self, sample: Sample, advance: Callable[[float], None]) -> tuple[Network, Tuning]:
-        """The quantizers, and how to fuse what arrives from them."""
-        if sample.totals.sum() < _FEWEST_ROWS or len(np.unique(sample.folds)) < FOLDS:
-            plain = {j: node.plain() for j, node in self._nodes(sample).items()}
-            tuning = Tuning(1.0, shrinkage=1.0 if self.plan.fusion in ("auto", "table") else None)
-            return self._start(sample, plain, garble=False), tuning
-        sample = self._softened(sample)
-        searched = self._piloted(sample)
-        nodes = self._nodes(searched)
+    def sized(self, sample: Sample) -> "NetworkPlan":
+        """The plan with a budget that grows fixed at what held-out rows support."""
+        if not self.budget.grows:
+            return self
+        nodes = {j: Node(sample, own, {}) for j, own in enumerate(self.columns) if len(own) > 1}
+        readings = self._garbled(self._readings(sample, _opinions(nodes, sample)))
+        total = enough_bits(readings, self.goal, FUSIONS[self.fusion])
+        return replace(self, budget=Budget(self.budget.levels, total))
+
+    def holding(self, network: Network) -> "NetworkPlan":
+        """The plan with a budget that is large enough for this network."""
+        return replace(
+            self, budget=Budget(self.budget.levels, max(self.budget.total, network.bits))
+        )
+
+    def network(
+        self, sample: Sample, advance: Callable[[float], None] = float, rows: float | None = None
+    ) -> Network:
+        """The best design found. `rows` is how many bear on its cuts, if not all."""
+        nodes = self._nodes(sample)
+        alone = _opinions(nodes, sample)
+        if not sample.can_hold_out or not (nodes or self._is_noisy):
+            return self._start(self._readings(sample, alone), alone, advance=advance)
         advance(0.3)
-        descent = self._descent(searched, nodes)
-        starts = map(descent.judged, self._starts(searched, nodes))
-        best = descent.descend(min(starts, key=_LOSS))
+        # Nodes start from their own opinions, and from columns that are useful only together.
+        plain = {j: node.plain() for j, node in nodes.items() if node.chosen}
+        starts = [(alone, True), *[(alone | plain, bool(plain))] * bool(plain or self._is_noisy)]
+        descent = Descent(self, nodes, sample.totals.sum() if rows is None else rows)
+        found = (self._start(self._readings(sample, r), r, garble) for r, garble in starts)
+        best = descent.descend(min(map(descent.judged, found), key=_LOSS))
         advance(0.6)
         if nodes:  # better local rules may deserve other shares of the bits
-            again = descent.judged(self._start(searched, best.network.local_rules))
+            again = descent.judged(self._start(best.network.sample, best.network.local_rules, True))
             best = min(best, descent.descend(again), key=_LOSS)
-        return self._finished(best, sample, descent), best.tuning
+        return best.network
 
-    def among(self, sensors: Sequence[int]) -> "NetworkPlan":
-        """The plan for some of the sensors, each read as one column."""
-        budget = replace(
-            self.plan.budget, levels=tuple(self.plan.budget.levels[j] for j in sensors)
+    def rough_network(self, sample: Sample) -> Network:
+        """A design in which no sensor allows for the links, nor any node for the others."""
+        nodes = {j: Node(sample, own, {}) for j, own in enumerate(self.columns) if len(own) > 1}
+        alone = _opinions(nodes, sample)
+        return self._start(self._readings(sample, alone), alone)
+
+    def wired(
+        self, readings: Sample, maps: Maps, local_rules: Mapping[int, Local], tuning: Tuning
+    ) -> Network:
+        """The network that sends these maps' levels over the links."""
+        maps, channels = with_codewords(
+            readings, dict(sorted(maps.items())), self.links, self.budget
         )
-        columns, links = [[i] for i in range(len(sensors))], [self.links[j] for j in sensors]
-        return NetworkPlan(replace(self.plan, budget=budget), columns, links, self.false_alarm)
-
-    def refined(self, network: Network, tuning: Tuning, sample: Sample) -> Network:
-        """The network with its cuts settled on a larger sample of its sensors' readings."""
-        sample = self._softened(sample)
-        network = Network(sample, network.maps, network.channels, {})
-        if self.false_alarm is not None:
-            network = Aim(self.false_alarm, sample, tuning).retilted(network)
-        descent = self._descent(network.sample, {})
-        best = descent.descend(descent.judged(network, tuning))
-        return self._finished(best, sample, descent)
+        return Network(readings, maps, channels, local_rules, tuning).tidied()
 
     @property
     def _is_noisy(self) -> bool:
         return not all(link.is_perfect for link in self.links)
 
-    def _softened(self, sample: Sample) -> Sample:
-        if self.false_alarm is None:
-            return sample
-        return softened(sample, self.false_alarm, self.plan.objective)
-
-    def _descent(self, sample: Sample, nodes: Mapping[int, Node]) -> Descent:
-        rows = sample.totals.sum() if self.false_alarm is None else 2 * sample.totals.min()
-        return Descent(self.plan, {j: node for j, node in nodes.items() if node.parts}, rows)
-
     def _nodes(self, sample: Sample) -> dict[int, Node]:
         """The sensors that have several columns and may send something."""
-        budget, levels = self.plan.budget, np.ones(len(sample.sizes), np.intp)
+        budget, levels = self.budget, np.ones(len(sample.sizes), np.intp)
         wanted = [j for j, own in enumerate(self.columns) if len(own) > 1 and budget.levels[j] > 1]
         if not wanted:
             return {}
@@ -99,64 +97,48 @@ class NetworkPlan:
             levels[list(own)] = min(most, _COLUMN_LEVELS)
         by_column = Budget(tuple(levels.tolist()), budget.total)
         by_column = by_column.capped(sum((most - 1).bit_length() for most in by_column.levels))
-        design, _ = replace(self.plan, budget=by_column).design(sample, lambda done: None)
+        design = replace(self, budget=by_column).design(sample).maps
         return {j: Node(sample, self.columns[j], design) for j in wanted}
 
-    def _starts(self, sample: Sample, nodes: Mapping[int, Node]) -> list[Network]:
-        """Nodes start from their own opinions, and from columns that are useful only together."""
-        alone = {j: node.alone() if node.parts else node.plain() for j, node in nodes.items()}
-        plain = {j: node.plain() for j, node in nodes.items() if node.chosen}
-        starts = [self._start(sample, alone)]
-        if plain:
-            starts.append(self._start(sample, alone | plain))
-        elif self._is_noisy:
-            starts.append(self._start(sample, alone, garble=False))
-        return starts
+    def _readings(self, sample: Sample, local_rules: Mapping[int, Local]) -> Sample:
+        """The sample with one column a sensor."""
+        firsts = [own[0] for own in self.columns]
+        if firsts == list(range(len(sample.sizes))):
+            return sample
+        return sample.with_columns(firsts, {j: rule.ranking for j, rule in local_rules.items()})
 
     def _start(
-        self, sample: Sample, local_rules: Mapping[int, Local], *, garble: bool = True
+        self,
+        readings: Sample,
+        local_rules: Mapping[int, Local],
+        garble: bool = False,
+        advance: Callable[[float], None] = float,
     ) -> Network:
-        sample = with_readings(some_columns(sample, [own[0] for own in self.columns]), local_rules)
-        searched = _garbled(sample, self.links) if garble and self._is_noisy else sample
-        maps, _ = self.plan.design(searched, lambda done: None)
-        maps, channels = with_codewords(
-            sample, dict(sorted(maps.items())), self.links, self.plan.budget
-        )
-        return Network(sample, maps, channels, local_rules).tidied()
+        searched = self._garbled(readings) if garble else readings
+        maps, tuning, is_settled = self.design(searched, advance)
+        network = self.wired(readings, maps, local_rules, tuning)
+        return replace(network, is_settled=is_settled and not network.matrices)
 
-    def _piloted(self, sample: Sample) -> Sample:
-        """The sample tilted for the false-alarm rate, as a rough additive fit suggests."""
-        if self.false_alarm is None:
+    def _garbled(self, sample: Sample) -> Sample:
+        """Swap readings for those of random rows, which destroys about as much as the links do."""
+        settings = sample.settings
+        if not (self._is_noisy and settings.garbling):
             return sample
-        usable = zip(self.columns, self.plan.budget.levels, strict=True)
-        maps = {
-            j: even_levels(sample, j, _PILOT_LEVELS)
-            for own, most in usable
-            if most > 1
-            for j in own
-        }
-        patterns = patterns_of(sample, maps)
-        rule = fit_rule(patterns, Tuning(8.0), sample.seed)
-        return tilted(sample, tilt_for(rule, patterns, self.false_alarm))
-
-    def _finished(self, judged: Judged, untilted: Sample, descent: Descent) -> Network:
-        if self.false_alarm is None or not judged.network.maps:
-            return descent.finished(judged)
-        return Aim(self.false_alarm, untilted, judged.tuning).reached(judged.network, descent)
+        rng, share = (
+            np.random.default_rng(settings.seed),
+            settings.sample_rows / sample.totals.sum(),
+        )
+        copies = np.rint(sample.weights * min(share, 1)).astype(np.intp).clip(min=1)
+        garbled = replace(sample, weights=sample.weights / copies)
+        garbled = garbled.subset(np.arange(sample.rows).repeat(copies))
+        for column, link in zip(garbled.ranks, self.links, strict=True):
+            swapped = rng.random(len(column)) >= (1 - 2 * link.flip) * np.sqrt(1 - link.dropout)
+            column[swapped] = rng.permutation(column)[swapped]
+        return garbled
 
 
-def _garbled(sample: Sample, links: Sequence[Link]) -> Sample:
-    """Swap readings for those of random rows, which destroys about as much as the links do."""
-    rng, total = np.random.default_rng(sample.seed), sample.totals.sum()
-    copies = (
-        np.rint(sample.weights * min(_MOST_GARBLED_ROWS / total, 1)).astype(np.intp).clip(min=1)
-    )
-    rows = np.arange(sample.rows).repeat(copies)
-    ranks = sample.ranks.take(rows, axis=1)
-    for column, link in zip(ranks, links, strict=True):
-        swapped = rng.random(len(rows)) >= (1 - 2 * link.flip) * np.sqrt(1 - link.dropout)
-        column[swapped] = rng.permutation(column)[swapped]
-    weights = (sample.weights / copies)[rows]
-    return replace(
-        sample, ranks=ranks, labels=sample.labels[rows], weights=weights, folds=sample.folds[rows]
-    )
+def _opinions(nodes: Mapping[int, Node], sample: Sample) -> dict[int, Local]:
+    """What each node would say by itself."""
+    return {
+        j: n.alone() if n.parts and sample.can_hold_out else n.plain() for j, n in nodes.items()
+    }

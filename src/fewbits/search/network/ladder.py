@@ -13,36 +13,18 @@ from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, expit, logit
+from scipy.special import expit, logit
 
 from fewbits.arrays import Bytes, Floats
 from fewbits.search.fusion.rules import Rule
-from fewbits.search.joint.budget import cuts_of
-from fewbits.search.joint.sample import Maps
+from fewbits.search.joint.budget import Maps, cuts_of
 from fewbits.search.network.network import Network
 
-_WIDEST_GAP = 0.08  # between two thresholds' false-alarm rates, as a share of the rate wanted
+_WIDEST_GAP = 0.04  # between two thresholds' false-alarm rates, as a share of the rate wanted
 _SHIFTS = np.sinh(np.arange(-45, 46) / 11) / 10  # in log-odds of the share below a cut
 _STEP = 0.2
 _SHIFT_PRICE = 0.005  # in detection rate, for a shift of one
 _SCORE_DECIMALS = 7  # closer scores are one, since a model rounds them
-
-
-def negatives_needed(rate: float, confidence: float) -> int:
-    """The fewest held-out negatives that prove a rate, if none of them raises an alarm."""
-    return math.ceil(math.log1p(-confidence) / math.log1p(-rate))
-
-
-def highest_rate(alarms: float | Floats, negatives: float, confidence: float) -> Floats:
-    """The Clopper-Pearson upper bound on the rate behind so many alarms."""
-    return np.asarray(betaincinv(alarms + 1, np.maximum(negatives - alarms, 1e-9), confidence))
-
-
-def less_threshold(rule: Rule, threshold: float) -> Rule:
-    """The rule whose score is positive where this one's passes the threshold."""
-    weights = rule.weights.copy()
-    weights[:, -1] -= threshold
-    return replace(rule, weights=weights)
 
 
 class Detector(NamedTuple):
@@ -95,8 +77,13 @@ class Ladder:
     @property
     def detection(self) -> float:
         """The aimed detector's."""
-        roc = self._rocs[self.aimed.shift]
-        return float(roc.detections[roc.above(self.aimed.threshold)])
+        return float(self.rates(self.aimed)[1])
+
+    def rates(self, detector: Detector) -> Floats:
+        """The shares of false alarms and of detections."""
+        roc = self._rocs[detector.shift]
+        above = roc.above(detector.threshold)
+        return np.array([roc.false_alarms[above], roc.detections[above]])
 
     @property
     def price(self) -> float:
@@ -136,7 +123,11 @@ class Ladder:
             can_move = 0 <= here + step < len(roc.scores)
             gap = abs(roc.false_alarms[here + step] - roc.false_alarms[here]) if can_move else 1.0
             if gap > _WIDEST_GAP * self.rate and (shift := next(ahead, None)) is not None:
-                detector = Detector(shift, detector.threshold)
+                shifted = Detector(shift, detector.threshold)
+                # Where sensors interact, a shift can work the wrong way.
+                if (step * (self.rates(shifted) - self.rates(detector)) < 0).any():
+                    continue
+                detector = shifted
             elif can_move:
                 detector = Detector(detector.shift, roc.threshold(here + step))
             else:
@@ -158,15 +149,15 @@ class Ladder:
 
     @cached_property
     def _bearings(self) -> dict[int, tuple[Floats, Floats]]:
-        """For each sensor, the share of rows below each interval and each symbol's mean score."""
+        """For each sensor, the share of rows below each interval and each level's mean score."""
         sample, patterns, bearings = self.network.sample, self.network.patterns, {}
         weights = sample.weights * (np.array([0.9, 0.1]) / sample.totals)[sample.labels]
         for i, j in enumerate(self.network.maps):
             masses = np.bincount(sample.ranks[j], weights, sample.sizes[j])[:-1] + 1e-12
             codes, alarm = patterns.codes.copy(), np.empty(patterns.levels[i])
-            for symbol in range(len(alarm)):
-                codes[:, i] = symbol
-                alarm[symbol] = self.rule(codes)[0] @ patterns.masses[1]
+            for level in range(len(alarm)):
+                codes[:, i] = level
+                alarm[level] = self.rule(codes)[0] @ patterns.masses[1]
             bearings[j] = np.append(0, np.cumsum(masses)) / masses.sum(), alarm
         return bearings
 

@@ -5,28 +5,28 @@ rule looks no better than it is.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from fewbits.arrays import Bytes, Floats, Ints
-from fewbits.search.fusion.curves import Growth, fit_score, fold_scores, roughness
+from fewbits.arrays import Bytes, Floats, Ints, distinct, summed
+from fewbits.search.column.candidates import Gaps, candidate_edges
+from fewbits.search.fusion.curves import fit_curves
 from fewbits.search.fusion.logistic import logistic_terms, prior_scores, probabilities
 from fewbits.search.fusion.objective import Softmax
-from fewbits.search.fusion.rules import Rule, Split, all_codes, best_trial, cell_numbers
-from fewbits.search.joint.budget import Budget, levels_of
-from fewbits.search.joint.candidates import NumericCandidates, numeric_candidates
-from fewbits.search.joint.plan import Plan
-from fewbits.search.joint.sample import FOLDS, Maps, Sample
-from fewbits.search.patterns import Patterns, codes_of, patterns_of
-from fewbits.search.transmission import distinct
+from fewbits.search.fusion.rules import Rule
+from fewbits.search.fusion.trials import best_trial
+from fewbits.search.joint.budget import Budget, Maps, levels_of
+from fewbits.search.joint.plan import FUSIONS, Plan
+from fewbits.search.joint.sample import FOLDS, Ranking, Sample
+from fewbits.search.patterns import Folded, all_codes, cell_numbers
+from fewbits.search.settings import Growth
 
 _CANDIDATES = 512
 _PART_LEVELS = 32
 _MOST_PARTS = 40
 _LEVELS_IN_ALL = 320  # a node with many columns reads each more coarsely
-_SMALL = Growth(depth=4, most_trees=32, least_gain=0.01)
 _FREQUENT_ROWS = 20
 _CUT_OPTIMISM = 4.0
 _GRID_BITS = 12
@@ -44,33 +44,19 @@ class Local:
     optimism: float = 0.0  # the log loss that it saves only by having been chosen on these rows
 
     @cached_property
-    def candidates(self) -> NumericCandidates:
-        return numeric_candidates(self.readings, None, _CANDIDATES)
+    def gaps(self) -> Gaps:
+        values, counts = np.unique(self.readings, return_counts=True)
+        inner = candidate_edges(np.append(0.0, counts.cumsum())[:, None], _CANDIDATES)[1:-1]
+        return Gaps(values[inner - 1], values[inner])
 
     @cached_property
-    def ranks(self) -> Ints:
-        return self.candidates.rank(self.readings)
-
-
-def some_columns(sample: Sample, columns: list[int]) -> Sample:
-    sizes = tuple(sample.sizes[j] for j in columns)
-    return replace(
-        sample, ranks=sample.ranks[columns], sizes=sizes, freedom=sample.freedom[columns]
-    )
-
-
-def even_levels(sample: Sample, column: int, levels: int, kept: Bytes | None = None) -> Bytes:
-    """A map to about equally full levels, with the cuts of `kept` too and a level for missing."""
-    cuts = np.diff((sample.centres[column] * levels).astype(np.intp)) > 0
-    if kept is not None:
-        cuts |= kept[1:-1] != kept[:-2]
-    has_missing = (sample.ranks[column] == sample.sizes[column] - 1).any()
-    return np.cumsum([0, *cuts, has_missing]).clip(max=255).astype(np.uint8)
+    def ranking(self) -> Ranking:
+        return Ranking(self.gaps.rank(self.readings), len(self.gaps.below) + 2, 2 * self.optimism)
 
 
 def _separation(sample: Sample, column: int) -> float:
     """How well a column tells the classes apart by itself."""
-    masses = patterns_of(sample, {column: even_levels(sample, column, 8)}).masses
+    masses = sample.patterns({column: sample.even_levels(column, 8)}).masses
     return float(np.sum(masses**2 / masses.sum(axis=0)))
 
 
@@ -78,24 +64,28 @@ class Node:
     """Proposes local rules for some columns. `design` is a joint design on single columns."""
 
     def __init__(
-        self, sample: Sample, columns: Sequence[int], design: Maps, growth: Growth = _SMALL
+        self, sample: Sample, columns: Sequence[int], design: Maps, growth: Growth | None = None
     ) -> None:
-        self.sample, self.columns, self.growth = sample, columns, growth
+        self.sample, self.columns, self.growth = (
+            sample,
+            columns,
+            growth or sample.settings.node_growth,
+        )
         self.chosen = {j: design[j] for j in columns if j in design}
         read = list(columns)
         if len(read) > _MOST_PARTS:
             read.sort(key=lambda j: (j not in design, -_separation(sample, j)))
             read = sorted(read[:_MOST_PARTS])
         levels = min(_LEVELS_IN_ALL // len(read), _PART_LEVELS)
-        parts = {j: even_levels(sample, j, levels, design.get(j)) for j in read}
+        parts = {j: sample.even_levels(j, levels, design.get(j)) for j in read}
         self.parts = {j: level_of for j, level_of in parts.items() if level_of.any()}
 
     def alone(self) -> Local:
         """What the node would make of the classes by itself; nothing, if it beats no guess."""
         if self.sample.classes > 2:
             return self._grid.opinion()
-        masses = np.eye(2)[:, self.sample.labels] * self.sample.weights
-        local, prior = self._score(masses), prior_scores(self.sample.prior)[None]
+        masses = self.sample.masses
+        local, prior = self._score(masses), prior_scores(masses)[None]
         blind = np.full(self.sample.rows, prior.item())
         seeing, guessing = (logistic_terms(s[None], masses)[0] for s in (local.readings, blind))
         return local if seeing < guessing else Local({}, Rule((), prior), blind)
@@ -107,10 +97,10 @@ class Node:
         digits = [np.arange(n) / place for n, place in zip(levels, np.cumprod(levels), strict=True)]
         rule = Rule(levels, np.concatenate([*digits, [0.0]])[None])
         optimism = _CUT_OPTIMISM * (sum(levels) - len(levels))
-        return Local(parts, rule, rule(codes_of(self.sample, parts))[0], optimism)
+        return Local(parts, rule, rule(self.sample.codes(parts).T)[0], optimism)
 
     def responses(self, costs: Floats) -> list[Local]:
-        """Rules that seek the least `costs[row, symbol]`, given the others and the fusion."""
+        """Rules that seek the least `costs[row, level]`, given the others and the fusion."""
         steps, weights = np.diff(costs, axis=1), self.sample.weights
         # A row wants a higher or a lower reading, by as much as that would change its loss.
         wishes = np.array([steps.clip(min=0).sum(axis=1), -steps.clip(max=0).sum(axis=1)])
@@ -126,20 +116,18 @@ class Node:
 
     @cached_property
     def _patterns(self) -> tuple[Bytes, Ints]:
-        codes, which = distinct(codes_of(self.sample, self.parts))
-        return codes.astype(np.uint8), which
+        codes = self.sample.codes(self.parts)
+        example, which = distinct(codes, self.sample.rows)
+        return np.ascontiguousarray(codes.T[example]), which
 
     def _score(self, masses: Floats) -> Local:
-        (codes, which), folds, seed = self._patterns, self.sample.folds, self.sample.seed
-        places = folds.astype(np.intp) * len(codes) + which
-        sums = np.array([np.bincount(places, row, FOLDS * len(codes)) for row in masses], float)
-        by_fold = sums.reshape(2, FOLDS, -1).swapaxes(0, 1)
-        whole = Patterns(codes, tuple(map(levels_of, self.parts.values())), by_fold.sum(axis=0))
-        splits = [Split(whole.weighted(whole.masses - m), whole.weighted(m)) for m in by_fold]
-        penalty = roughness(list(self.parts.values()))
-        rules = fold_scores(splits, penalty, self.growth, seed)
+        codes, which = self._patterns
+        places = self.sample.folds.astype(np.intp) * len(codes) + which
+        sums = np.array([summed(places, row, FOLDS * len(codes)) for row in masses])
+        levels = tuple(map(levels_of, self.parts.values()))
+        folded = Folded(codes, levels, sums.reshape(2, FOLDS, -1).swapaxes(0, 1))
+        rule, rules = fit_curves(folded, [*self.parts.values()], self.growth, self.sample.settings)
         unseen = np.concatenate([rule(codes)[0] for rule in rules])[places]
-        rule = fit_score(whole, penalty, len(rules[0].trees), self.growth, seed)
         # A cut must not pass between the folds' readings of one frequent pattern.
         is_frequent = np.bincount(which, self.sample.weights) >= _FREQUENT_ROWS
         return Local(self.parts, rule, np.where(is_frequent[which], rule(codes)[0, which], unseen))
@@ -149,17 +137,13 @@ class _Grid:
     """One table over a node's columns. No single score can keep several classes apart."""
 
     def __init__(self, sample: Sample, columns: Sequence[int]) -> None:
-        own = some_columns(sample, list(columns))
+        own = sample.with_columns(columns, {})
         budget = Budget((_PART_LEVELS,) * len(columns), _GRID_BITS)
-        maps, _ = Plan(budget, "additive", Softmax(sample.classes)).design(own, lambda done: None)
+        maps = Plan(budget, "additive", Softmax(sample.classes)).design(own).maps
         self.sample, self.parts = sample, {columns[i]: level_of for i, level_of in maps.items()}
         self.levels = tuple(map(levels_of, maps.values()))
-        self.cells = cell_numbers(codes_of(own, maps), self.levels)
-        splits = [
-            Split(*(patterns_of(own.subset(rows), maps) for rows in (~held, held)))
-            for held in (own.folds == fold for fold in range(FOLDS))
-        ]
-        rules = best_trial(splits, ("additive", "table", "tables"), sample.seed).rules
+        self.cells = cell_numbers(own.codes(maps).T, self.levels)
+        rules = best_trial(own.folded(maps).splits(), FUSIONS["auto"], sample.settings).rules
         self.chances = np.array([probabilities(rule(all_codes(self.levels))).T for rule in rules])
 
     def opinion(self) -> Local:
@@ -174,7 +158,7 @@ class _Grid:
         return self._local(named(self.chances), named(self.chances.mean(axis=0)))
 
     def cheapest(self, costs: Floats) -> Local:
-        """Each cell's cheapest symbol, by its own rows and by what its classes usually cost."""
+        """Each cell's cheapest level, by its own rows and by what its classes usually cost."""
         sample, weighted = self.sample, costs * self.sample.weights[:, None]
         by_class = np.zeros((sample.classes, costs.shape[1]))
         np.add.at(by_class, sample.labels, weighted)

@@ -13,19 +13,15 @@ from functools import partial
 import numpy as np
 
 from fewbits.arrays import Floats
-from fewbits.search.fusion.newton import ROUNDS, Fit, Measure, fit_scores, statistics
-from fewbits.search.scorecard.rebin import RIDGE, Bins, Candidates, rebin, without_ties
-from fewbits.search.scorecard.rows import Odds, Rows
-from fewbits.search.scorecard.screening import Smooth
+from fewbits.search.fusion.backfit import Backfit
+from fewbits.search.fusion.logistic import LEVEL_RIDGE, prior_scores
+from fewbits.search.fusion.newton import ROUNDS, Statistics
+from fewbits.search.scorecard.rebin import Bins, Candidates, CardRows, rebin, without_ties
+from fewbits.search.scorecard.scores import Measure, fit_scores
 
 _ROUNDS = 8
-_LONGEST_STEP = 3.0  # in log-odds; the quadratic model is worthless further out
+_REACH = 3.0  # in log-odds, beyond a column's largest score so far
 _PRICE_TRIALS = 7
-
-# What a bin must add to the log-likelihood. Smoothing has dealt with noise, so this only keeps
-# out bins whose gain no one would notice.
-_BIN_PRICE = 0.03
-_BIN_PRICE_PER_EVENT = 2e-5
 
 
 @dataclass(frozen=True)
@@ -38,22 +34,25 @@ class Card:
 
 
 def best_card(
-    columns: Sequence[Candidates], smooth: Smooth, max_columns: int, max_bins: float
+    columns: Sequence[Candidates],
+    rows: CardRows,
+    useful: list[int],
+    least: float,
+    max_columns: int,
+    max_bins: float,
 ) -> Card:
-    """The best card found. To fit under `max_bins`, every bin's price is raised just enough."""
+    """The best card found. To fit under `max_bins`, the `least` price of a bin is raised."""
 
     def size(card: Card) -> int:
         return sum(bins.held(columns[j]) for j, bins in card.bins.items())
 
-    rows = smooth.rows
-    search = partial(_Search, columns, smooth.useful, rows, max_columns)
-    least = _least_price(rows.rarer())
-    over = search(least).run(Card(rows.log_odds(), {}))
+    search = partial(_Search, columns, useful, rows, max_columns)
+    over = search(least).run(Card(float(prior_scores(rows.masses)[0]), {}))
     if size(over) <= max_bins:
         return over
     low, high = least, 4 * least
     while size(best := search(high).run(over)) > max_bins:
-        if high > rows.weights.sum():  # no bin could pay this, so only required ones are left
+        if high > rows.masses.sum():  # no bin could pay this, so only required ones are left
             raise ValueError(f"max_bins={max_bins} is too few for the columns that must be kept")
         over, low, high = best, high, 4 * high
     for _ in range(_PRICE_TRIALS):
@@ -68,69 +67,66 @@ def best_card(
     return best
 
 
-def refit(columns: Sequence[Candidates], rows: Rows, card: Card, tolerance: float) -> Card:
-    """The best scores on these rows for the card's bins."""
-    return refit_by(measure_of(rows, card), columns, card, tolerance)
-
-
-def measure_of(rows: Rows, card: Card) -> Measure:
+def measure_of(rows: CardRows, card: Card) -> Measure:
     """What these rows say of any scores for the card's bins."""
-    used = sorted(card.bins)
-    codes = [card.bins[j].level_of.astype(np.uint16).take(rows.cells[j]) for j in used]
-    return partial(statistics, codes, rows.events, rows.weights)
+    codes = np.empty((rows.masses.shape[1], len(card.bins)), np.uint16)
+    for i, j in enumerate(used := sorted(card.bins)):
+        codes[:, i] = card.bins[j].level_of.astype(np.uint16).take(rows.cells[j])
+    starts = np.cumsum([0, *(len(card.bins[j].scores) for j in used)])
+    return partial(Statistics.of, codes, starts, rows.masses)
 
 
-def refit_by(
+def refit(
     measure: Measure,
     columns: Sequence[Candidates],
     card: Card,
     tolerance: float,
     rounds: int = ROUNDS,
 ) -> Card:
-    """As `refit`, for rows that only `measure` sees."""
+    """The best scores for the card's bins, on the rows that `measure` sees."""
     used = sorted(card.bins)
     steps = [card.bins[j].steps(columns[j]) for j in used]
-    start = Fit(card.intercept, [card.bins[j].scores for j in used], math.inf)
-    fit = fit_scores(measure, steps, start, RIDGE, tolerance, rounds)
-    fitted = zip(used, fit.scores, strict=True)
+    start = [card.bins[j].scores for j in used]
+    scores, intercept, loss = fit_scores(
+        measure, steps, start, card.intercept, LEVEL_RIDGE, tolerance, rounds
+    )
+    fitted = zip(used, scores, strict=True)
     bins = {j: without_ties(columns[j], card.bins[j]._replace(scores=s)) for j, s in fitted}
     kept = {j: b for j, b in bins.items() if columns[j].required or b.held(columns[j]) > 1}
-    return Card(fit.intercept, kept, fit.objective)
+    return Card(intercept, kept, loss)
 
 
-def histograms(rows: Rows, card: Card, sizes: Mapping[int, int]) -> dict[int, Floats]:
-    """The pull and curvature in each cell of the card's columns, which add up over rows."""
-    odds = Odds(rows, card.intercept)
+def backfit_of(columns: Sequence[Candidates], rows: CardRows, card: Card) -> Backfit:
+    """The rows' log-odds under a card. Its histograms add up over parts of the rows."""
+    fit = rows.backfit(columns)
+    fit.scores[:] = card.intercept
     for j, bins in card.bins.items():
-        odds.set(j, bins.scores[bins.level_of])
-    return {j: np.array(odds.histogram(j, sizes[j])) for j in card.bins}
+        fit.set(j, bins.scores[None, bins.level_of])
+    fit.refresh()
+    return fit
 
 
 def recut(
     columns: Sequence[Candidates],
     card: Card,
     found: Mapping[int, Floats],
-    rarer: float,
+    bin_price: float,
     *,
     may_grow: bool,
 ) -> Card:
-    """Rebin all the card's columns at once, from `histograms` of more rows than it was made on."""
+    """Rebin all the card's columns at once, from histograms of more rows than it was made on."""
     intercept, bins = card.intercept, dict(card.bins)
     for j, old in card.bins.items():
-        column, (pulls, curvatures), before = columns[j], found[j], old.scores[old.level_of]
+        column, curvatures, before = columns[j], found[j][1], old.scores[old.level_of]
         if not may_grow:
             column = replace(column, limits=replace(column.limits, levels=max(old.ordinary, 1)))
-        bins[j] = _within_reach(rebin(column, pulls, curvatures, _least_price(rarer))[0], before)
+        bins[j] = _within_reach(rebin(column, found[j], bin_price)[0], before)
         intercept += curvatures @ before / curvatures.sum()  # since new scores have a mean of zero
     return Card(intercept, bins)
 
 
-def _least_price(rarer: float) -> float:
-    return _BIN_PRICE + _BIN_PRICE_PER_EVENT * rarer
-
-
-def _within_reach(bins: Bins, before: Floats | float) -> Bins:
-    reach = np.abs(before).max() + _LONGEST_STEP
+def _within_reach(bins: Bins, before: Floats) -> Bins:
+    reach = np.abs(before).max() + _REACH
     return bins._replace(scores=bins.scores.clip(-reach, reach))
 
 
@@ -141,7 +137,7 @@ class _Search:
         self,
         columns: Sequence[Candidates],
         useful: list[int],
-        rows: Rows,
+        rows: CardRows,
         most: int,
         bin_price: float,
     ) -> None:
@@ -151,11 +147,12 @@ class _Search:
     def run(self, card: Card) -> Card:
         best, least = card, math.inf
         for _ in range(_ROUNDS):
-            self._start_from(card)
+            self.bins, self.fit = dict(card.bins), backfit_of(self.columns, self.rows, card)
             for j in list(self.bins):
                 self._revise(j)
             self._add_columns()
-            card = refit(self.columns, self.rows, Card(card.intercept, self.bins), 1e-2)
+            card = Card(card.intercept, self.bins)
+            card = refit(measure_of(self.rows, card), self.columns, card, 1e-2)
             total = card.loss + sum(
                 self.bin_price * b.held(self.columns[j]) for j, b in card.bins.items()
             )
@@ -164,22 +161,17 @@ class _Search:
             best, least = card, total
         return best
 
-    def _start_from(self, card: Card) -> None:
-        self.bins: dict[int, Bins] = {}
-        self.odds = Odds(self.rows, card.intercept)
-        for j, bins in card.bins.items():
-            self._set(j, bins)
-
     def _set(self, j: int, bins: Bins | None) -> None:
-        self.odds.set(j, None if bins is None else bins.scores[bins.level_of])
+        self.fit.set(j, None if bins is None else bins.scores[None, bins.level_of])
+        self.fit.refresh()
         self.bins.pop(j, None)
         if bins is not None:
             self.bins[j] = bins
 
     def _proposal(self, j: int) -> tuple[Bins, float]:
         column = self.columns[j]
-        bins, gain = rebin(column, *self.odds.histogram(j, len(column.weights)), self.bin_price)
-        bins = _within_reach(bins, self.odds.scores.get(j, 0.0))
+        bins, gain = rebin(column, self.fit.histogram(j)[0], self.bin_price)
+        bins = _within_reach(bins, self.fit.effect(j))
         return bins, math.inf if column.required else round(gain, 7)
 
     def _revise(self, j: int) -> None:

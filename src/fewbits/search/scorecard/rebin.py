@@ -1,6 +1,7 @@
 """One column's best bins given the rest of a scorecard, on a quadratic model of the loss."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,9 +13,9 @@ from fewbits.search.column.limits import Limits
 from fewbits.search.column.runs import running_sums
 from fewbits.search.column.shortlist import even_points
 from fewbits.search.column.trends import TRENDS, Spans, best_path
-from fewbits.search.fusion.newton import Steps
-
-RIDGE = 0.3  # on each level's log-odds, which keeps those of a pure bin finite
+from fewbits.search.fusion.backfit import Backfit
+from fewbits.search.fusion.logistic import LEVEL_RIDGE
+from fewbits.search.scorecard.scores import Steps
 
 _CATEGORY_PLACES = 48
 
@@ -34,6 +35,22 @@ class Candidates:
     def required(self) -> bool:
         """Whether the user's options rule out dropping the column."""
         return self.fixed or self.limits.min_levels > 1 or self.limits.max_size < math.inf
+
+
+class CardRows(NamedTuple):
+    """For each column, each row's cell; and each row's weight in each class."""
+
+    cells: Sequence[Ints]
+    masses: Floats
+
+    @property
+    def rarer(self) -> float:
+        """The weight of the rarer class."""
+        return float(self.masses.sum(axis=1).min())
+
+    def backfit(self, columns: Sequence[Candidates]) -> Backfit:
+        groups = [np.arange(len(column.weights), dtype=np.uint16) for column in columns]
+        return Backfit(self.cells, groups, self.masses)
 
 
 class Bins(NamedTuple):
@@ -56,13 +73,9 @@ class Bins(NamedTuple):
         return Steps(sizes / sizes.sum(), signs.astype(np.float64))
 
 
-def rebin(
-    column: Candidates, pulls: Floats, curvatures: Floats, bin_price: float
-) -> tuple[Bins, float]:
-    """The best bins, and what they gain after their price.
-
-    Giving a cell the score s gains `pull * s - curvature * s**2 / 2`.
-    """
+def rebin(column: Candidates, histogram: Floats, bin_price: float) -> tuple[Bins, float]:
+    """The best bins for each cell's pull and curvature, and what they gain after their price."""
+    pulls, curvatures = histogram
     pulls = pulls - curvatures * pulls.sum() / curvatures.sum()  # the intercept takes the mean
     count = column.ordinary
     ordinary: Ints = np.arange(count)
@@ -70,7 +83,7 @@ def rebin(
         ordinary = _ordinary_bins(column, pulls[:count], curvatures[:count], bin_price)
     levels = int(ordinary.max(initial=-1)) + 1
     level_of = np.concatenate([ordinary, levels + np.arange(len(pulls) - count)])
-    pull, curvature = np.bincount(level_of, pulls), np.bincount(level_of, curvatures) + RIDGE
+    pull, curvature = np.bincount(level_of, pulls), np.bincount(level_of, curvatures) + LEVEL_RIDGE
     bins = Bins(level_of, pull / curvature, levels)
     return bins, float(pull @ bins.scores) / 2 - bin_price * bins.held(column)
 
@@ -86,7 +99,7 @@ def _ordinary_bins(column: Candidates, pulls: Floats, curvatures: Floats, bin_pr
     )[points].T
     _, events, pull, curvature = spans = totals[:, None, :] - totals[:, :, None]
     sizes = np.maximum(spans[0] + events, 1e-300)
-    heights = pull / (np.abs(curvature) + RIDGE)
+    heights = pull / (np.abs(curvature) + LEVEL_RIDGE)
     costs = bin_price - pull * heights / 2
     path = np.array([0, len(points) - 1])
     for limits in column.limits.within(sums).fallbacks():

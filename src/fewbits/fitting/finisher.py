@@ -1,0 +1,156 @@
+"""Take a design from the sample to every row: its cuts, its fusion rule and its scores."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fewbits.arrays import Bytes, Ints
+from fewbits.fitting import passes
+from fewbits.fitting.cells import Cells, NodeCells, NumericCells
+from fewbits.fitting.ranking import Ranked, quantizer_of
+from fewbits.fitting.tables import fusion_of
+from fewbits.model import Quantizer
+from fewbits.search.fusion.discriminants import Discriminant, best_scale
+from fewbits.search.fusion.rules import Rule, fit_rule
+from fewbits.search.fusion.trials import best_trial
+from fewbits.search.joint.budget import bits_of, cuts_of, levels_of
+from fewbits.search.joint.finish import CutMoves
+from fewbits.search.joint.plan import FUSIONS
+from fewbits.search.joint.sample import FOLDS
+from fewbits.search.network.design import NetworkPlan
+from fewbits.search.network.network import Network
+from fewbits.search.patterns import Folded, Patterns, Split
+
+SCORE = "score"  # the name of a node's reading
+
+_EFFORT = 4  # in simulating the links, for the rule that is kept
+_MOST_REFITTED_PATTERNS = 10_000
+
+
+class Finished(NamedTuple):
+    network: Network
+    rule: Rule  # in log-odds
+    patterns: Patterns  # that arrive, from which the rule was fitted
+    discriminant: Discriminant
+    sent: Patterns | None  # the words of every row, if they are known
+
+
+@dataclass(frozen=True)
+class Finisher:
+    ranked: Ranked
+    plan: NetworkPlan
+
+    def finished(self, network: Network, *, sharp: bool = False) -> Finished:
+        """A `sharp` sum of tables comes as near the least risk as it can."""
+        ranked, sample = self.ranked, network.sample
+        if network.maps and not network.is_settled:
+            network = replace(network, maps=self._moves(network, sample.totals.sum()).moved(sample))
+        if ranked.is_whole:
+            sent = sample.patterns(network.maps)
+            patterns = network.received(sent, _EFFORT)
+            rule = fit_rule(patterns, network.tuning, sample.settings)
+            words = None if network.local_rules or network.matrices else sent
+        else:
+            network = self._settled_on_every_row(network)
+            words, rule, patterns = self._fused_on_every_row(network)
+        discriminant = self.plan.discriminant(rule, patterns, sample.settings, sharp=sharp)
+        return Finished(network, rule, patterns, discriminant, words)
+
+    def subdivided(self, network: Network) -> Network:
+        """Double every sensor's levels for as long as held-out rows gain: a growing class of rules.
+
+        The new cuts are evenly spaced, since a sample cannot place so many.
+        """
+        sample, plan, cuts = network.sample, self.plan, network.maps
+        if network.matrices or plan.fusion == "table" or not sample.can_hold_out:
+            return network
+        best, least, doublings = network, math.inf, 0
+        while True:
+            splits = self.splits(network)
+            trial = best_trial(splits, FUSIONS[plan.fusion], sample.settings)
+            held_out = sum(split.held_out.masses.sum() for split in splits)
+            score = sum(trial.errors(splits)) / held_out
+            if score + math.sqrt(score / held_out) / 2 >= least:
+                return best
+            best, least, doublings = replace(network, tuning=trial.tuning), score, doublings + 1
+            maps = dict(network.maps)
+            for j, kept in cuts.items():
+                most = plan.budget.levels_for(j, bits_of(kept) + doublings)
+                finer = sample.even_levels(j, most - len(cuts_of(kept)) - 1, kept)
+                maps[j] = finer if levels_of(maps[j]) < levels_of(finer) <= most else maps[j]
+            if all(maps[j] is network.maps[j] for j in maps):
+                return best
+            network = plan.wired(sample, maps, network.local_rules, trial.tuning)
+            network = replace(network, is_settled=True)
+
+    def splits(self, network: Network) -> list[Split]:
+        """What arrives from some of all the rows, and from the rest."""
+        if self.ranked.is_whole:
+            sent = network.sample.folded(network.maps)
+            return [network.split(sent, fold) for fold in range(FOLDS)]
+        return [network.split(self._sent(network)[1], 1)]
+
+    def cells(self, network: Network, sensor: int) -> Cells | NodeCells:
+        columns, local = self.plan.columns[sensor], network.local_rules.get(sensor)
+        if local is None:
+            return self.ranked.columns[columns[0]]
+        parts = [self.ranked.quantizer(j, local.parts) for j in columns]
+        rule = fusion_of(local.rule, [columns.index(j) for j in local.parts])
+        return NodeCells(parts, rule, NumericCells(SCORE, local.gaps))
+
+    def quantizers(self, network: Network) -> list[Quantizer]:
+        """Those of the sensors in use, which send words. A flip can make any word, so all count."""
+        quantizers = []
+        for j, level_of in network.maps.items():
+            words, histogram = network.channels[j].words, network.sample.histogram(j)
+            quantizers.append(
+                quantizer_of(self.cells(network, j), words[level_of], histogram, len(words))
+            )
+        return quantizers
+
+    def _moves(self, network: Network, rows: float) -> CutMoves:
+        sample, rule, objective = network.sample, network.fitted_rule(), self.plan.objective
+        scale = None
+        if not self.plan.is_table(rule):
+            scale = best_scale(rule, network.patterns, objective, sample.settings)
+        return CutMoves.near(sample, network.maps, rule, network.matrices, objective, scale, rows)
+
+    def _settled_on_every_row(self, network: Network) -> Network:
+        if not network.maps:
+            return network
+        ranked, names = self.ranked, self.ranked.rows.frame.names
+        moves = self._moves(network, ranked.evidence.worth)
+        cells = {j: self.cells(network, j) for j in network.maps}
+        read = [names[column] for j in network.maps for column in self.plan.columns[j]]
+        changes = passes.cut_changes(ranked.source, ranked.evidence.factors, moves, cells, read)
+        return replace(network, maps=moves.moved(network.sample, changes))
+
+    def _fused_on_every_row(self, network: Network) -> tuple[Patterns, Rule, Patterns]:
+        """Choose the fusion rule afresh, since there are more rows than the sample had."""
+        (words, sent), settings = self._sent(network), network.sample.settings
+        patterns = network.received(sent.whole(), _EFFORT)
+        if self.plan.fusion == "table":
+            return words, fit_rule(patterns, network.tuning, settings), patterns
+        trial = best_trial([network.split(sent, 1, _EFFORT)], FUSIONS[self.plan.fusion], settings)
+        if trial.tuning.trees and len(patterns.codes) > _MOST_REFITTED_PATTERNS:
+            return words, trial.rules[0], patterns
+        return words, fit_rule(patterns, trial.tuning, settings), patterns
+
+    def _sent(self, network: Network) -> tuple[Patterns, Folded]:
+        """What every row sends, as words and as levels."""
+        ranked, quantizers = self.ranked, self.quantizers(network)
+        sent = passes.sent_patterns(
+            ranked.source, ranked.evidence, quantizers, ranked.sample.settings
+        )
+        return sent.whole(), sent._replace(codes=levels_sent(network, sent.codes))
+
+
+def levels_sent(network: Network, words: Ints) -> Bytes:
+    """The levels that words stand for, both of shape (rows, sensors)."""
+    levels = words.astype(np.uint8)
+    for i, j in enumerate(network.maps):
+        if network.channels[j].link.flip:
+            levels[:, i] = np.argsort(network.channels[j].words)[words[:, i]]
+    return levels

@@ -1,0 +1,62 @@
+"""Write a search's fusion rule as the model's sum of tables."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fewbits.arrays import Floats
+from fewbits.model import Axis, Fusion, Table
+from fewbits.search.fusion.rules import Rule
+from fewbits.search.fusion.trees import Tree
+from fewbits.search.network.codewords import Channel
+from fewbits.search.patterns import all_codes
+
+
+def fusion_of(rule: Rule, sensors: Sequence[int]) -> Fusion:
+    """`sensors` gives the model's index of each sensor that the rule reads."""
+    axes = [Axis.whole(sensor, count) for sensor, count in zip(sensors, rule.levels, strict=True)]
+    if rule.cells is not None:
+        return Fusion((_table(axes, rule(all_codes(rule.levels))),))
+    *by_sensor, constant = np.split(rule.weights, np.cumsum(rule.levels), axis=1)
+    scores: dict[tuple[Axis, ...], Floats] = {(): constant}
+    scores |= {(axis,): own for axis, own in zip(axes, by_sensor, strict=True)}
+    for tree in rule.trees:
+        tree_axes, tree_scores = _unfolded(tree, rule.levels, sensors)
+        scores[tree_axes] = scores.get(tree_axes, 0.0) + tree_scores
+    return Fusion(tuple(_table(*item) for item in scores.items()))
+
+
+def fusion_over(rule: Rule, sensors: Sequence[int], channels: Sequence[Channel]) -> Fusion:
+    """The fusion of a rule that reads levels, addressed by the words that arrive."""
+    channel_of = dict(zip(sensors, channels, strict=True))
+
+    def by_word(axis: Axis) -> Axis:
+        channel = channel_of[axis.sensor]
+        slots = tuple(axis.slots[level] for level in np.argsort(channel.words))
+        return Axis(axis.sensor, slots, axis.slots[-1] if channel.link.dropout else None)
+
+    fusion = fusion_of(rule, sensors)
+    if all(channel.link.is_perfect for channel in channels):
+        return fusion
+    tables = fusion.tables
+    return Fusion(tuple(Table(tuple(map(by_word, table.axes)), table.scores) for table in tables))
+
+
+def _table(axes: Sequence[Axis], scores: Floats) -> Table:
+    return Table.of(axes, (scores if len(scores) == 1 else scores[1:] - scores[0]).T)
+
+
+def _unfolded(
+    tree: Tree, levels: tuple[int, ...], sensors: Sequence[int]
+) -> tuple[tuple[Axis, ...], Floats]:
+    """A tree as a table with one axis for each sensor that it splits on."""
+    read = sorted(set(tree.sensors.tolist()))
+    firsts = [sorted({0, *tree.thresholds[tree.sensors == i].tolist()}) for i in read]
+    cells = all_codes(tuple(map(len, firsts)))
+    codes = np.zeros((len(cells), len(levels)), np.uint8)
+    axes = []
+    for i, first, slots in zip(read, firsts, cells.T, strict=True):
+        codes[:, i] = np.take(first, slots)
+        slot_of = np.searchsorted(first, np.arange(levels[i]), side="right") - 1
+        axes.append(Axis(sensors[i], tuple(slot_of.tolist())))
+    return tuple(axes), tree(codes)

@@ -1,0 +1,90 @@
+"""Every statistical constant of the searches, each with its reason.
+
+`benchmarks/ablation.py` switches each mechanism off through these. Limits on memory and time, and
+numerical tolerances, stay beside the code that needs them.
+"""
+
+from typing import NamedTuple
+
+
+class Prices(NamedTuple):
+    """What a design pays, in χ², where the best of many cuts in a useless column gains five."""
+
+    level: float
+    extra_cut: float  # for a level that is a union of intervals
+    category: float  # for each class rate that was used to put a column's categories in order
+    rebate: float = 0.0  # on each bit, since a weak bit is better than none
+    noise: float = 3.0  # how large a gain may be luck, for centring cuts; 0 leaves them
+
+
+class Growth(NamedTuple):
+    """How far boosted trees may grow."""
+
+    depth: int  # at most 8, so that a leaf's number is one byte
+    most_trees: int
+    least_gain: float  # the share of the held-out loss that a step of trees must remove
+    luck: float = 0.0  # and the least amount of it, which chance alone could remove
+
+
+class Settings(NamedTuple):
+    seed: int = 0
+
+    # Rows and columns
+    sample_rows: int = 30_000  # more hardly change which columns get the bits
+    fusion_rows: int = 200_000  # for a fusion rule with too many patterns to count in full
+    candidates: int = 1024  # intervals a column: finer than the sample can place a cut
+    category_smoothing: float = 10.0  # rows at the overall rate, lest small categories lead
+    rare_rows: float = 4.0  # in a column of many categories, fewer than this tell no rate
+
+    # The joint search
+    strict_prices: Prices = Prices(11, 20, 1)  # beyond what a useless column gains by luck
+    smoothed_prices: Prices = Prices(2, 7, 0.25, 1, 1)  # smoothed labels carry less luck
+    table_prices: Prices = Prices(5, 16, 0.6, 2)  # the criterion already charges for each cell
+    error_prices: Prices | None = Prices(10, 20, 0.6, 8)  # a count of errors carries more luck
+    sparse_prices: Prices = Prices(0, 16, 0.6)  # thin cells are penalty enough
+    small_designs: bool = True  # on weak data, only the bits that pay a strict price are real
+    pairs: bool = True  # no single cut shows XOR
+    kicks: int = 8  # attempts to leave a local optimum; more lower no test error
+    held_out_rows: int = 8000  # enough to choose by, so no more folds are run than this takes
+    fewest_rows: int = 30  # below this, held-out rows say nothing
+    bit_cost: float = 0.6  # in rows' scores times the root of the bits: a near tie goes to fewer
+
+    # Smoothed labels, which keep cuts from chasing noise
+    label_share: float = 0.4  # that is kept as it is, since smoothing blurs sharp steps
+    effect_variances: tuple[float, float] = (1e-2, 30.0)  # from no visible trend to a sure one
+    no_effect: float = 0.2  # the chance, beforehand, that a column is useless
+
+    # Fusion rules
+    ridges: tuple[float, ...] = (12.0, 3.0, 0.5, 0.05)  # tried in turn, while held-out rows agree
+    step_share: float = 0.9  # of the ridge, on steps between levels, since neighbours are alike
+    shrinkages: tuple[float, ...] = (48.0, 12.0, 3.0, 0.75)  # rows of the additive fit in a cell
+    growth: Growth = Growth(8, 320, 0.002)
+    tree_ridge: float = 6.0  # leaves of deep trees are thin
+    tree_rate: float = 0.3  # lower is slower and no better
+
+    # The finish, on the loss that was asked for
+    steadying_rows: float = 50.0  # log loss has the share √(this / rows), so that it fades
+    cut_noise: float = 1.5  # in the summed loss: the width of a cut's posterior
+    rounding: float = 0.2  # of a loss's corners, in margins, for a solver to make headway
+    filled_cells: int = 32  # a table this small, with 60 rows a cell, can judge its own cuts
+    rivals: bool = True  # a smooth loss may prefer cuts that no small move can mend
+
+    # Networks
+    garbling: bool = True  # bits are shared out on readings as spoilt as the links leave them
+    response_prices: tuple[float, float] = (0.25, 6.0)  # of a level and a union, in log loss
+    sweeps: int = 6  # of best responses; later ones gain under 0.2%
+    node_growth: Growth = Growth(4, 32, 0.01, 5.0)  # a node's rule must stay small
+    stiffness: float = 3.0  # on a local curve's squared bend, along normal scores
+
+    # False alarms
+    teacher_growth: Growth = Growth(6, 200, 0.005, 5.0)
+    design_negatives: int = 3000  # beyond these, a negative does more to narrow the proof's margin
+    held_positives: float = 0.2  # the share that shows the detection
+    most_trust: float = 0.7  # of a label that gives way to the unquantized fit's odds
+    backup_share: float = 0.1  # of the risk of a false proof, spent on the plain fit as well
+
+    # Scorecards
+    card_label_share: float = 0.3
+    bin_price: tuple[float, float] = (0.03, 2e-5)  # in log-likelihood, and for each event
+    few_events: float = 200.0  # with more, the evidence asked of a column grows
+    copy_correlation: float = 0.98  # of two columns' scores, beyond which one is enough
