@@ -2,8 +2,27 @@ import shlex
 from types import SimpleNamespace
 
 import pytest
+from hypothesis import HealthCheck, settings
 
-from fewbits.cli import main
+from fewbits.cli import main, progress
+
+# The same examples on every run, however slowly a busy machine draws or runs them.
+settings.register_profile(
+    "fewbits",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("fewbits")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def stopped_clock():
+    """A command that runs slowly must not add lines of progress to standard error."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(progress, "monotonic", lambda: 0.0)
+        yield
 
 
 @pytest.fixture

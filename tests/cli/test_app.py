@@ -1,6 +1,7 @@
 """The program as a whole: help, errors, progress, and what it imports."""
 
 import io
+import itertools
 import subprocess
 import sys
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 from hand_models import cut_at, model_of, one_of
 
+from fewbits.cli import progress
 from fewbits.cli.app import COMMANDS
 from fewbits.cli.progress import line_reporter, showing_progress
 from fewbits.model.limits import MAX_FILE_BYTES
@@ -92,6 +94,15 @@ def test_a_log_gets_a_line_now_and_then(capsys):
         report("searching", now / 20)
     lines = ["searching (15%)", "searching (65%)"]
     assert capsys.readouterr().err.splitlines() == [f"fewbits: {line}" for line in lines]
+
+
+def test_only_the_clock_makes_a_command_show_progress(capsys, monkeypatch):
+    with showing_progress() as report:
+        report("stopped", 0.5)
+    monkeypatch.setattr(progress, "monotonic", itertools.count(step=60).__next__)
+    with showing_progress() as report:
+        report("running", 0.5)
+    assert capsys.readouterr().err == "fewbits: running (50%)\n"
 
 
 def test_a_terminal_gets_a_bar_that_reads_no_markup(monkeypatch):

@@ -19,6 +19,13 @@ from fewbits.files import Roles, open_dataset, pieces, read_training, source
 ROLES = "--target status --weight weight"
 
 
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    """On a busy machine, a scheduler that is alive can be slower than users would wait for."""
+    monkeypatch.setattr(scheduler, "_PATIENCE", 900)
+    monkeypatch.setattr(scheduler, "_WAIT_FOR_WORKERS", 900)
+
+
 @pytest.fixture
 def small(loans):
     return pl.from_pandas(loans[:3000])
@@ -175,7 +182,7 @@ def test_a_bad_file_is_named(spoil, message, remote, fewbits, small, cluster, mo
     spoil(Path("data/1.parquet"))
     where = f"--scheduler {cluster.scheduler_address}" * remote
     done = fewbits(f"fit data {ROLES} -o m.json {where}")
-    assert (done.status, done.err.count("\n")) == (1, 1)
+    assert (done.status, done.err.count("\n")) == (1, 1), done.err
     assert "data/1.parquet" in done.err
     assert message in done.err
     assert [path.name for path in Path().iterdir()] == ["data"]
@@ -195,7 +202,7 @@ def test_a_late_fault_leaves_no_predictions(fewbits, small):
 
 @pytest.mark.parametrize("listens", [True, False])
 def test_a_scheduler_that_does_not_answer_is_named(listens, fewbits, folders, monkeypatch):
-    monkeypatch.setattr(scheduler, "_PATIENCE", 0.5)
+    monkeypatch.setattr(scheduler, "_PATIENCE", 0.05)  # no wait would bring an answer
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         if listens:

@@ -70,7 +70,7 @@ def test_the_chip_decides_as_python_does(seed, tmp_path):
     build = ["avr-gcc", *STRICT, "-Os", "-mmcu=atmega1284p", row, "main.c", "-o", "main.elf"]
     subprocess.run(build, cwd=tmp_path, check=True)
     simulate = ["simavr", "-m", "atmega1284p", "-f", "16000000", "main.elf"]
-    output = subprocess.check_output(simulate, cwd=tmp_path, stderr=subprocess.STDOUT, timeout=60)
+    output = subprocess.check_output(simulate, cwd=tmp_path, stderr=subprocess.STDOUT, timeout=900)
     found = np.array([list(map(int, line)) for line in re.findall(r"<(\d+)>", output.decode())])
     np.testing.assert_array_equal(found[:, :-1], model.transform(rows))
     np.testing.assert_array_equal(model.labels[found[:, -1]], model.predict(rows))

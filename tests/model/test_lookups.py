@@ -3,7 +3,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 from random_models import (
@@ -119,7 +119,6 @@ def test_the_likeliest_class_is_the_one_decided_however_flat_the_calibration():
     assert model.predict_proba([[0], [1]]).argmax(axis=1).tolist() == [1, 2]
 
 
-@settings(derandomize=True, database=None, deadline=None)
 @given(st.lists(st.floats(allow_nan=False), min_size=2, max_size=2, unique=True).map(sorted))
 def test_a_cut_separates_its_neighbours_and_its_label_parses_back(pair):
     low, high = pair

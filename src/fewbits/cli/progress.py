@@ -1,9 +1,9 @@
 """Show a long job's progress on standard error, and nothing for a short one."""
 
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from time import monotonic
 from typing import TypeAlias
 
 from fewbits.cli.terminal import inert, note
@@ -18,7 +18,7 @@ _SECONDS_BETWEEN_LINES = 10.0
 def showing_progress(*, hidden: bool = False) -> Iterator[Report]:
     """A bar on a terminal, which goes when the job ends; elsewhere, a line now and then."""
     if hidden or not sys.stderr.isatty():
-        yield (lambda stage, done: None) if hidden else line_reporter()
+        yield (lambda stage, done: None) if hidden else line_reporter(monotonic)
         return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -31,7 +31,7 @@ def showing_progress(*, hidden: bool = False) -> Iterator[Report]:
         yield lambda stage, done: bar.update(task, description=inert(stage), completed=done)
 
 
-def line_reporter(clock: Callable[[], float] = time.monotonic) -> Report:
+def line_reporter(clock: Callable[[], float]) -> Report:
     """Progress for a log, where a bar would be noise."""
     due = clock() + _QUIET_SECONDS
 
