@@ -1,7 +1,8 @@
 """Decide from a few bits: quantizers and a fusion rule, learned together."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from fewbits.deferred import on_first_use
 
 if TYPE_CHECKING:
     from fewbits.model import Model as Model
@@ -19,13 +20,7 @@ _HOMES = {
     "load": "fewbits.model",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'fewbits' has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(_HOMES[name]), name)
-    return value
+__getattr__ = on_first_use(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

@@ -1,7 +1,8 @@
 """A model as C for a device, or as SQL for a database. Both decide exactly as Python does."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from fewbits.deferred import on_first_use
 
 if TYPE_CHECKING:
     from fewbits.export.c import Header as Header
@@ -10,11 +11,6 @@ if TYPE_CHECKING:
     from fewbits.export.sql import to_sql as to_sql
 
 # Imported on first use, so that C never pays for SQLGlot, nor SQL for Jinja.
-_HOMES = {"Header": "c", "c_header": "c", "to_c": "c", "to_sql": "sql"}
+_HOMES = {"Header": ".c", "c_header": ".c", "to_c": ".c", "to_sql": ".sql"}
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = on_first_use(__name__, _HOMES)

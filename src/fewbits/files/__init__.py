@@ -1,8 +1,8 @@
 """Read tables as people save them, and write results."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from fewbits.deferred import on_first_use
 from fewbits.files.settings import Reading as Reading
 from fewbits.files.settings import Roles as Roles
 
@@ -20,20 +20,15 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `fewbits --help` never pays for Polars.
 _HOMES = {
-    "check_output": "output",
-    "is_large": "pieces",
-    "open_dataset": "dataset",
-    "predictions": "results",
-    "read_for_model": "scoring",
-    "read_training": "training",
-    "remembering": "conventions",
-    "stream_predictions": "streaming",
-    "write_table": "output",
-    "write_tables": "output",
+    "check_output": ".output",
+    "is_large": ".pieces",
+    "open_dataset": ".dataset",
+    "predictions": ".results",
+    "read_for_model": ".scoring",
+    "read_training": ".training",
+    "remembering": ".conventions",
+    "stream_predictions": ".streaming",
+    "write_table": ".output",
+    "write_tables": ".output",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = on_first_use(__name__, _HOMES)
