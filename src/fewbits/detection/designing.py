@@ -2,11 +2,12 @@
 
 import warnings
 from collections.abc import Sequence
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from fewbits.checks import whole_number
 from fewbits.detection.laws import Law, laws_of
 from fewbits.detection.nodes import Node
 from fewbits.detection.objectives import Chernoff, Mistakes, Objective, Risk
@@ -162,6 +163,4 @@ def _rate(name: str, value: Any) -> float:
 def _whole(name: str, value: Any, low: int, high: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
-    if not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise ValueError(f"{name} must be a whole number from {low} to {high:,}, not {value}")
-    return int(value)
+    return whole_number(name, value, low, high)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from sqlglot import exp
 
+from fewbits.checks import whole_number
 from fewbits.export import clauses
 from fewbits.export.columns import column_quantizers
 from fewbits.export.dialects import Dialect, Node, case, text, total, whole
@@ -171,14 +172,13 @@ class _Writer:
         return {"points": clauses.points(self.dialect, self._card(), self._code)}
 
     def reasons(self) -> dict[str, Node]:
-        if not isinstance(self.top, int) or not 1 <= self.top <= _MOST_REASONS:
-            raise ValueError(f"top must be from 1 to {_MOST_REASONS}, not {self.top!r}")
+        top = whole_number("top", self.top, 1, _MOST_REASONS)
         sensors = self.model.sensors
         ranks = {j: r for j, r in enumerate(clauses.reason_ranks(self._card())) if any(r)}
         picked = {f"rank_{j}": self.dialect.pick(self._code(j), r) for j, r in ranks.items()}
         self.query.step("ranks", picked)
         reasons = {}
-        for place in range(1, self.top + 1):
+        for place in range(1, top + 1):
             left = [column(word) for word in picked]
             if place > 1:
                 left = [case([(r < column(f"top_{place - 1}"), r)], whole(0)) for r in left]

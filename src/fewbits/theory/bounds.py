@@ -4,12 +4,12 @@ import math
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fewbits.checks import whole_number
 from fewbits.theory.arrays import Array, elementwise, floats
 from fewbits.theory.loss import Loss, LossLike, as_loss
 
@@ -95,7 +95,7 @@ def learning_bound(
     The data cannot show `approximation`, the class's best risk less the best of all, nor
     `solver_gap`, by which the fit missed the least training risk. The result names both.
     """
-    loss, n = as_loss(loss), _count(n, "n", _MOST_ROWS)
+    loss, n = as_loss(loss), whole_number("n", n, 1, _MOST_ROWS)
     c = _tent_slope(loss)
     if not loss.is_convex:
         raise ValueError(f"Theorem 2 covers only convex losses, and {loss.name} is not convex")
@@ -140,7 +140,8 @@ def cut_rules(
     reach: float | None = None,
 ) -> Rules:
     """Describe the rules in which each sensor cuts one fixed column into `levels` intervals."""
-    sensors, levels = _count(sensors, "sensors", 10**4), _count(levels, "levels", 2**16)
+    sensors = whole_number("sensors", sensors, 1, 10**4)
+    levels = whole_number("levels", levels, 1, 2**16)
     if fusion not in ("table", "additive"):
         raise ValueError(f"fusion must be 'table' or 'additive', got {fusion!r}")
     if reach is not None and not 0 < reach < math.inf:
@@ -153,12 +154,6 @@ def cut_rules(
 def log_splits(n: int, intervals: int) -> float:
     """Return ln C(n + intervals − 1, intervals − 1): the ways to cut n sorted rows."""
     return float(np.log1p(n / np.arange(1, intervals)).sum())
-
-
-def _count(value: int, name: str, most: int) -> int:
-    if not isinstance(value, Integral) or not 1 <= value <= most:
-        raise ValueError(f"{name} must be a whole number from 1 to {most:,}, got {value!r}")
-    return int(value)
 
 
 def _require_calibrated(loss: Loss) -> None:
