@@ -24,6 +24,7 @@ from fewbits.theory import (
     LossLike,
     as_divergence,
     as_loss,
+    equivalent,
 )
 
 MAX_SENSORS = 256
@@ -95,19 +96,9 @@ def _criterion(
         asked = as_loss(asked)
     criterion = as_divergence(asked)
     name = asked if isinstance(asked, str) else asked.name
-    if _ranks_as_error(criterion):
+    if equivalent(criterion, "zero_one"):  # so the quicker search for the error serves
         return name, criterion, Mistakes.at_prior(prior)
     return name, criterion, Risk.of(criterion, prior)
-
-
-def _ranks_as_error(divergence: Divergence) -> bool:
-    """Whether f is −c·min(u, 1) + au + b, so that the quicker search for the error serves."""
-    eta = np.linspace(0, 1, 65)
-    terms = divergence.cells(eta, 1 - eta)
-    if not np.isfinite(terms).all():
-        return False
-    depth = terms[0] * (1 - eta) + terms[-1] * eta - terms
-    return bool(np.abs(depth - 2 * depth[32] * np.minimum(eta, 1 - eta)).max() < 1e-9 * depth[32])
 
 
 def _nodes(
