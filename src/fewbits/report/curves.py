@@ -6,7 +6,7 @@ from matplotlib.ticker import PercentFormatter
 
 from fewbits.model import Value
 from fewbits.report.canvas import chart, short
-from fewbits.report.markup import COLOURED_CLASSES, colour
+from fewbits.report.markup import COLOURED_CLASSES, PALE, colour
 from fewbits.report.performance import Performance
 
 
@@ -35,7 +35,7 @@ def calibration_chart(performance: Performance, classes: tuple[Value, ...]) -> s
 
 
 def _square(axes: Axes, across: str, up: str) -> None:
-    axes.plot([0, 1], [0, 1], "--", color="#aab2bd", linewidth=0.8)
+    axes.plot([0, 1], [0, 1], "--", color=PALE, linewidth=0.8)
     axes.set(xlim=(0, 1), ylim=(0, 1), xlabel=across, ylabel=up)
     axes.yaxis.labelpad = 0
     for axis in (axes.xaxis, axes.yaxis):

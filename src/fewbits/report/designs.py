@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from fewbits.arrays import Floats, Ints
 from fewbits.model import Model
+from fewbits.report.canvas import drawing
 from fewbits.report.markup import GREY, colour
 
 _MOST_SENSORS = 4
@@ -42,15 +43,13 @@ def plot_design(design: Designed) -> Figure:
     for j, (cuts, codes) in enumerate(zip(design.cuts, design.codes, strict=True)):
         alike.setdefault(cuts.tobytes() + codes.tobytes(), []).append(j)
     shown = list(alike.values())[:_MOST_SENSORS]
-    figure = Figure(figsize=(9, max(3.6, 1.6 * len(shown))), layout="constrained")
-    grid = figure.add_gridspec(len(shown), 2, width_ratios=(3, 2))
-    for row, sensors in enumerate(shown):
-        _draw_sensor(figure.add_subplot(grid[row, 0]), design, sensors)
-    figure.axes[0].legend(frameon=False, fontsize="small", loc=(0, 1), ncols=2)
-    figure.axes[-1].set_xlabel("reading, with the code sent in each interval")
-    _draw_roc(figure.add_subplot(grid[:, 1]), design)
-    for axes in figure.axes:
-        axes.spines[["top", "right"]].set_visible(False)
+    with drawing(9, max(3.6, 1.6 * len(shown))) as figure:
+        grid = figure.add_gridspec(len(shown), 2, width_ratios=(3, 2))
+        for row, sensors in enumerate(shown):
+            _draw_sensor(figure.add_subplot(grid[row, 0]), design, sensors)
+        figure.axes[0].legend(fontsize="small", loc=(0, 1), ncols=2)
+        figure.axes[-1].set_xlabel("reading, with the code sent in each interval")
+        _draw_roc(figure.add_subplot(grid[:, 1]), design)
     return figure
 
 
@@ -85,4 +84,4 @@ def _draw_roc(axes: Axes, design: Designed) -> None:
     axes.plot(*point, "o", color=colour(1), label="the design", clip_on=False)
     axes.set(xscale="log", xlim=(lowest, 1), ylim=(0, 1.01))
     axes.set(xlabel="false-alarm rate", ylabel="detection rate")
-    axes.legend(frameon=False, fontsize="small", loc="lower right")
+    axes.legend(fontsize="small", loc="lower right")

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from fewbits.report.canvas import short
+from fewbits.report.canvas import drawing, short
 from fewbits.report.markup import GREY, colour
 
 _MOST_SENSORS = 16

@@ -7,7 +7,7 @@ import jinja2
 
 from fewbits.model.labels import level_labels, number_text
 
-GREY = "#5b6573"
+GREY, PALE = "#5b6573", "#aab2bd"
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and four darker ones.
 _COLOURS = (
     "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00",
