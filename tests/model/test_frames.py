@@ -46,6 +46,12 @@ def test_rows_without_names_follow_the_order_of_the_model():
         MODEL.transform(np.zeros((1, 2)))
 
 
+def test_matching_by_position_leaves_the_frame_as_it_was():
+    frame = Frame(np.array([[1.0, 2.0]]))
+    swapped, renamed = frame.match(["x1", "x0"]), frame.match(["a", "b"])
+    assert [frame.numbers("x0"), swapped.numbers("x0"), renamed.numbers("a")] == [1, 2, 1]
+
+
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
 class TestEachLibrary:
     def test_columns_of_only_missing_values(self, make):

@@ -1,5 +1,6 @@
 """One view of NumPy, pandas, Polars and Arrow input: named columns of numbers or categories."""
 
+import copy
 import math
 import sys
 from collections import Counter
@@ -56,7 +57,7 @@ class Frame:
         return frame
 
     def match(self, names: Sequence[str], *, by_name: bool = True) -> "Frame":
-        """Find a model's columns here: by name where both sides have names, else by position."""
+        """A view with a model's columns: by name where both sides have names, else by position."""
         absent = [name for name in names if name not in self._positions]
         if self.named and not absent:
             return self
@@ -67,8 +68,9 @@ class Frame:
                 f"X has {len(self.names)} features, but the model is expecting {len(names)} "
                 "features as input"
             )
-        self._positions = {name: j for j, name in enumerate(names)}
-        return self
+        view = copy.copy(self)  # which shares the data, and the columns already converted
+        view._positions = {name: j for j, name in enumerate(names)}
+        return view
 
     def column(self, name: str) -> Array | Categories:
         """The column as its type suggests; numbers are floats, with NaN for missing."""
