@@ -1,1 +1,1 @@
-"""Passes over rows on Dask. This is the only package that imports it."""
+"""Passes over rows on Dask. Nothing else imports it until handed a Dask collection."""

@@ -9,7 +9,7 @@ import dask.dataframe as dd
 
 from fewbits.cluster.graphs import summed
 from fewbits.model import Frame
-from fewbits.model.lazy import Opaque, as_lazy_frame, is_lazy
+from fewbits.model.lazy import Opaque, as_lazy_frame, is_lazy, without_rows
 from fewbits.tasks import Add
 
 Summary = TypeVar("Summary")
@@ -43,7 +43,7 @@ class FrameParts:
 
     @property
     def names(self) -> tuple[str, ...]:
-        return Frame(self.features._meta).names
+        return Frame(without_rows(self.features)).names
 
     def over_parts(
         self,

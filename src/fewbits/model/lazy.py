@@ -1,4 +1,4 @@
-"""Apply a model to a Dask collection, through the collection's own methods."""
+"""Apply a model to a Dask collection, a partition at a time."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -20,6 +20,13 @@ def as_lazy_frame(data: Any) -> Any:
         columns = [f"x{j}" for j in range(data.shape[1] if data.ndim > 1 else 1)]
         data = data.to_dask_dataframe(columns=columns if data.ndim > 1 else columns[0])
     return data.to_frame() if data.ndim == 1 else data
+
+
+def without_rows(data: Any) -> Any:
+    """An empty partition of a Dask data frame or series, for which nothing is computed."""
+    from dask.dataframe.utils import make_meta  # already loaded, by whoever made the data
+
+    return make_meta(data)
 
 
 class Opaque:
@@ -48,7 +55,7 @@ def lazily(
         # Unless told which columns are read, Dask splits these rows and their labels differently.
         data = data[keys] if len(keys) == len(read) else data
         each = _Labelled(method, list(names))
-        result = data.map_partitions(each, meta=each(data._meta), enforce_metadata=False)
+        result = data.map_partitions(each, meta=each(without_rows(data)), enforce_metadata=False)
     return cast(Array, result)  # so that callers with data in memory keep their types
 
 
