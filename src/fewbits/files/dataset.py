@@ -5,20 +5,19 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import polars as pl
 
-from fewbits.files import inference, source
-from fewbits.files.numbers import read_numbers, read_truths
+from fewbits.files import source
+from fewbits.files.inference import kind_of, require_labels
+from fewbits.files.kinds import Kind
 from fewbits.files.pieces import pieces_of, preview
-from fewbits.files.scoring import matched
 from fewbits.files.settings import Reading, Roles
 from fewbits.files.source import Piece
-from fewbits.files.table import Column, Table
+from fewbits.files.table import Table
 from fewbits.files.training import training_data
 from fewbits.files.weights import read_some_weights
-from fewbits.model import Value
 from fewbits.tasks import Add, Runner, ThisMachine, in_tree
 
 Summary = TypeVar("Summary")
@@ -26,39 +25,11 @@ Summary = TypeVar("Summary")
 _BLOCKS_A_PIECE = 2**20  # only to give every block a number of its own
 
 
-class _Kind(NamedTuple):
-    """What the preview showed a column to be. Every piece is then read so, whatever it holds."""
-
-    known: tuple[Value, ...] | None  # its categories; None for numbers
-    as_written: bool
-
-    @classmethod
-    def of(cls, values: pl.Series, *, as_written: bool, is_target: bool = False) -> "_Kind":
-        is_numeric = values.dtype != pl.String and not as_written and not is_target
-        known = None if is_numeric else tuple(values.drop_nulls().unique().sort())
-        return cls(known, as_written)
-
-    def read(self, column: Column) -> pl.Series:
-        if self.known is None:
-            found = read_numbers(column)
-            truths = read_truths(column, found)
-            return inference.numbers(column, found) if truths is None else truths
-        if self.known and not isinstance(self.known[0], str):
-            found = read_numbers(column)
-            if (codes := inference.as_codes(column, found)) is not None:
-                return codes
-            if not self.as_written:
-                inference.numbers(column, found)  # which refuses a word
-        elif self.as_written:
-            return inference.text_as_written(column)
-        return matched(column, self.known, admit=True)[0]
-
-
 @dataclass(frozen=True)
 class _Schema:
-    features: Mapping[str, _Kind]
+    features: Mapping[str, Kind]
     target: str
-    labels: _Kind
+    labels: Kind
     weight: str | None
 
     def parts(
@@ -77,8 +48,8 @@ class _Schema:
         target = table.find(self.target, "--target")
         weight = None if self.weight is None else table.find(self.weight, "--weight")
         return (
-            pl.DataFrame({c: self.features[c].read(table.find(c, "the fit")) for c in columns}),
-            inference.require_labels(target, self.labels.read(target)),
+            pl.DataFrame({c: self.features[c].read(table.find(c, "the fit"))[0] for c in columns}),
+            require_labels(target, self.labels.read(target)[0]),
             None if weight is None else read_some_weights(weight),
         )
 
@@ -139,9 +110,9 @@ def open_dataset(
     weight = None if roles.weight is None else table.find(roles.weight, "--weight").name
     seen = training_data(table, roles, read_some_weights)
     as_written = {column.name for column in table.find_all(roles.categorical, "--categorical")}
-    features = {v.name: _Kind.of(v, as_written=v.name in as_written) for v in seen.features}
+    features = {v.name: kind_of(v, as_written=v.name in as_written) for v in seen.features}
     target = seen.target.name
-    labels = _Kind.of(seen.target, as_written=target in as_written, is_target=True)
+    labels = kind_of(seen.target, as_written=target in as_written, is_target=True)
     # Text that happens to start with numbers in one file must not be parsed as floats there.
     text = [*roles.as_text, *(name for name, kind in features.items() if kind.known is not None)]
     pieces = [replace(piece, text=text) for piece in pieces]

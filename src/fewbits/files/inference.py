@@ -5,7 +5,8 @@ from collections import Counter
 
 import polars as pl
 
-from fewbits.files.numbers import Numbers, read_numbers, read_truths, require_numbers
+from fewbits.files.kinds import Kind, as_codes, exact_numbers, respelled
+from fewbits.files.numbers import Numbers, read_numbers, read_truths
 from fewbits.files.spelling import key, missing_categories, tidy
 from fewbits.files.table import Column, blank, flag, warn
 
@@ -15,8 +16,12 @@ _IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?id|index|row|unnamed: \d+)|.*[a-z]
 _DATE = r"^\s*(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d)([ T].*)?$"
 
 
-def feature(column: Column) -> pl.Series | None:
+def feature(column: Column, role: str | None) -> pl.Series | None:
     """The column as numbers or tidy categories, or None, with a warning, if it is neither."""
+    if role == "--categorical":
+        return _as_written(column)
+    if role == "--numeric":
+        return exact_numbers(column, read_numbers(column))
     if not column.name:
         if not blank(column.cells).all():
             warn(f"{column.source}: left out a column that has no name")
@@ -29,7 +34,7 @@ def feature(column: Column) -> pl.Series | None:
     if (truths := read_truths(column, found)) is not None:
         return truths
     if _is_numeric(column, found):
-        values = numbers(column, found)
+        values = exact_numbers(column, found)
         if not _numbers_rows(column.name, values):
             return values
         _leave_out(column, "looks like an identifier", "numeric")
@@ -40,42 +45,29 @@ def feature(column: Column) -> pl.Series | None:
     return None
 
 
-def numbers(column: Column, found: Numbers) -> pl.Series:
-    """Floats, or integers where floats might merge them, so that the estimator can tell."""
-    values = require_numbers(column, found, f", or {flag('categorical', column.name)}")
-    if not column.cells.dtype.is_float() and (values.abs() >= 2**53).any():
-        whole = column.text().str.strip_chars().cast(pl.Int64, strict=False)
-        if whole.count() == values.count():
-            return whole
-    return values
-
-
-def categories_as_written(column: Column) -> pl.Series:
+def _as_written(column: Column) -> pl.Series:
     """A column that the user calls categorical: codes as numbers, and text only trimmed."""
-    found = read_numbers(column)
-    if (codes := as_codes(column, found)) is not None:
-        return codes
-    return text_as_written(column)
-
-
-def text_as_written(column: Column) -> pl.Series:
-    text = column.text()
-    missing = {"", *map(key, column.notation.missing)}
-    distinct = text.drop_nulls().unique()
-    return _respelled(text, {t: None if key(t) in missing else tidy(t) for t in distinct})
+    codes = as_codes(column, read_numbers(column))
+    return Kind((), as_written=True).read(column)[0] if codes is None else codes
 
 
 def labels(column: Column, *, as_written: bool) -> pl.Series:
     """The target, which must have a class in every row."""
     if as_written:
-        values = categories_as_written(column)
+        values = _as_written(column)
     else:
         found = read_numbers(column)
         if found.words.any() and _is_numeric(column, found):
-            numbers(column, found)
+            exact_numbers(column, found)
         codes = as_codes(column, found)
         values = _categories(column, is_target=True) if codes is None else codes
     return require_labels(column, values, f", or pass {flag('categorical', column.name)}")
+
+
+def kind_of(values: pl.Series, *, as_written: bool, is_target: bool = False) -> Kind:
+    """How to read more rows of a column of which `feature` or `labels` gave these."""
+    is_numeric = values.dtype != pl.String and not as_written and not is_target
+    return Kind(None if is_numeric else tuple(values.drop_nulls().unique().sort()), as_written)
 
 
 def require_labels(column: Column, values: pl.Series, remedy: str = "") -> pl.Series:
@@ -84,23 +76,6 @@ def require_labels(column: Column, values: pl.Series, remedy: str = "") -> pl.Se
         spelled = f" ({cell!r}): remove the row{remedy}" if cell else ": remove the row"
         raise column.refusal(f"is the target, and a label is missing{spelled}", values.is_null())
     return values
-
-
-def as_codes(column: Column, found: Numbers) -> pl.Series | None:
-    """The column as booleans, integers or floats, if that loses nothing of how it is written."""
-    if (truths := read_truths(column, found)) is not None:
-        return truths
-    if found.words.any():
-        return None
-    if column.cells.dtype == pl.String and column.cells.str.contains(r"^\s*0\d").any():
-        return None
-    values = numbers(column, found)
-    if values.dtype.is_integer():
-        return values
-    values = values.fill_nan(None)
-    if (values.abs() >= 2**53).any():
-        return None
-    return values.cast(pl.Int64) if (values == values.floor()).all() else values
 
 
 def _is_numeric(column: Column, found: Numbers) -> bool:
@@ -157,9 +132,4 @@ def _categories(column: Column, *, is_target: bool = False) -> pl.Series:
             f"column {column.name!r}: read {merged[0]!r} as {usual[key(merged[0])]!r}; "
             f"pass {flag('categorical', column.name)} to keep such spellings apart"
         )
-    return _respelled(text, {t: None if t in missing else usual[key(t)] for t in written})
-
-
-def _respelled(text: pl.Series, spellings: dict[str, str | None]) -> pl.Series:
-    changed = {old: new for old, new in spellings.items() if old != new}
-    return text.replace(changed) if changed else text
+    return respelled(text, {t: None if t in missing else usual[key(t)] for t in written})

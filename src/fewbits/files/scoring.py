@@ -2,17 +2,18 @@
 
 import os
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import polars as pl
 
 from fewbits.arrays import Floats
 from fewbits.files.conventions import recalled
 from fewbits.files.inference import require_labels
-from fewbits.files.numbers import read_numbers, read_truths, require_numbers
+from fewbits.files.kinds import Kind
+from fewbits.files.numbers import read_numbers
 from fewbits.files.pieces import open_table
 from fewbits.files.settings import Reading
-from fewbits.files.spelling import TRUTHS, by_key, is_missing_number, key, missing_categories, tidy
+from fewbits.files.spelling import by_key
 from fewbits.files.table import Column, Table, blank, listed, warn
 from fewbits.files.weights import read_weights
 from fewbits.model import CategoricalQuantizer, ColumnQuantizer, GroupQuantizer, Model, Value
@@ -85,10 +86,9 @@ def model_data(
         quantizer = quantizers.get(name)
         if quantizer is None or name not in used or quantizer.levels == 1:
             features[name] = _unused(column, quantizer)
-        elif isinstance(quantizer, CategoricalQuantizer):
-            features[name], unseen[column.name] = matched(column, quantizer.categories)
         else:
-            features[name] = _readings(column)
+            known = quantizer.categories if isinstance(quantizer, CategoricalQuantizer) else None
+            features[name], unseen[column.name] = Kind(known, fitted=True).read(column)
     return ModelData(
         pl.DataFrame(features),
         None if labels is None else _labels(labels, model.classes).alias(labels.name),
@@ -146,84 +146,20 @@ def _model_columns(table: Table, model: Model, others: Collection[str]) -> dict[
     return dict(zip(model.columns, spare, strict=True))
 
 
-def _readings(column: Column) -> pl.Series:
-    found = read_numbers(column)
-    truths = read_truths(column, found) if found.words.any() else None
-    return require_numbers(column, found) if truths is None else truths
-
-
 def _unused(column: Column, quantizer: ColumnQuantizer | None) -> pl.Series:
     """What cannot be read in a column that decides nothing is missing, not an error."""
     try:
         if isinstance(quantizer, CategoricalQuantizer):
             known = quantizer.categories
-            return matched(column, known)[0] if known else column.text()
+            return Kind(known, fitted=True).read(column)[0] if known else column.text()
         return read_numbers(column).values
     except ValueError:
         return pl.repeat(None, len(column.cells), dtype=pl.Float64, eager=True)
 
 
 def _labels(column: Column, classes: Sequence[Value]) -> pl.Series:
-    values, unseen = matched(column, classes)
+    values, unseen = Kind(classes, fitted=True).read(column)
     if unseen:
         problem = f"holds the label {unseen[0]!r}, but the model's classes are {list(classes)}"
         raise column.refusal(problem, (column.text() == unseen[0]).fill_null(False))
     return require_labels(column, values)
-
-
-def matched(
-    column: Column, known: Sequence[Value], *, admit: bool = False
-) -> tuple[pl.Series, list[str]]:
-    """Each cell as the known value that it spells, and the cells that spell none.
-
-    Those stay as they are, unless told to `admit` them as further values of the same sort.
-    """
-    text = column.text()
-    cells = text.drop_nulls().unique(maintain_order=True)
-    words = {value for value in known if isinstance(value, str)}
-    codes = {value: value for value in known if not isinstance(value, str)}
-    respelled, stated = by_key(words), set(map(key, column.notation.missing))
-    missing = missing_categories(cells) if words else set(filter(is_missing_number, cells))
-    numbers = _numbers(column, text, cells) if codes else {}
-    values: list[Value | None] = []
-    unseen = []
-    for cell in cells:
-        shared, number = key(cell), numbers.get(cell)
-        if shared in stated or (cell in missing and not {cell, tidy(cell)} & words):
-            values.append(None)
-        elif cell in words:
-            values.append(cell)
-        elif tidy(cell) in words or shared in respelled:
-            values.append(respelled.get(shared, tidy(cell)))
-        elif number in codes:
-            values.append(codes[number])
-        else:
-            values.append(cell if not admit else tidy(cell) if number is None else number)
-            unseen.append(cell)
-    return _replaced(text, cells, values), unseen
-
-
-def _replaced(text: pl.Series, cells: pl.Series, values: list[Value | None]) -> pl.Series:
-    """The column with each of its distinct cells replaced by a value of any type."""
-    changed = {cell: value for cell, value in zip(cells, values, strict=True) if cell != value}
-    kinds = {type(value) for value in values if value is not None}
-    if kinds <= {str}:
-        return text.replace(changed) if changed else text
-    distinct = pl.Series([*values, None], dtype=pl.Object if len(kinds) > 1 else None)
-    positions = pl.int_range(len(cells), eager=True)
-    return distinct.gather(text.replace_strict(cells, positions, default=len(cells)))
-
-
-def _numbers(column: Column, text: pl.Series, cells: pl.Series) -> dict[str, Value]:
-    """The number or truth that each distinct cell spells; long integers are kept exact."""
-    rows = column.rows.filter(text.is_first_distinct() & text.is_not_null())
-    notation = column.notation
-    if column.cells.dtype != pl.String:  # its text was written here, with a point
-        notation = replace(notation, decimal=".")
-    floats = read_numbers(replace(column, cells=cells, rows=rows, notation=notation)).values
-    found: dict[str, Value] = {}
-    for cell, whole, number in zip(cells, cells.cast(pl.Int64, strict=False), floats, strict=True):
-        value = TRUTHS.get(key(cell), number if whole is None else whole)
-        if value is not None:
-            found[cell] = value
-    return found

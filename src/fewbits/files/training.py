@@ -8,7 +8,6 @@ import polars as pl
 
 from fewbits.arrays import Floats
 from fewbits.files import inference
-from fewbits.files.numbers import read_numbers
 from fewbits.files.pieces import open_table
 from fewbits.files.settings import Reading, Roles
 from fewbits.files.table import Column, Table
@@ -49,7 +48,7 @@ def training_data(
             continue
         if column.name in features:
             raise column.refusal("appears twice: rename one")
-        if (values := _feature(column, role)) is not None:
+        if (values := inference.feature(column, role)) is not None:
             features[column.name] = values
     if not features:
         raise ValueError(f"{table.source} has no column to learn from, besides {target.name!r}")
@@ -73,11 +72,3 @@ def _roles_by_name(
             raise column.refusal(f"is given to both {earlier} and {role}")
         role_of[column.name] = role
     return role_of
-
-
-def _feature(column: Column, role: str | None) -> pl.Series | None:
-    if role == "--categorical":
-        return inference.categories_as_written(column)
-    if role == "--numeric":
-        return inference.numbers(column, read_numbers(column))
-    return inference.feature(column)
