@@ -12,8 +12,8 @@ from sklearn.metrics import confusion_matrix, mutual_info_score, roc_auc_score
 from fewbits import Scorecard
 from fewbits.model import Axis, Calibration, CategoricalQuantizer, Fusion, NumericQuantizer, Table
 from fewbits.report import html_report, rules
-from fewbits.report.performance import Performance, information
-from fewbits.report.sample import Sample
+from fewbits.report.performance import ObservedPerformance, information
+from fewbits.report.sample import ReportRows
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -86,8 +86,8 @@ def test_the_figures_match_scikit_learn(classes):
     model = random_model(3, sensors=5, classes=classes)
     X, y = labelled(model)
     weights = np.random.default_rng(0).integers(4, size=len(y))
-    sample = Sample.of(model, X, y, weights)
-    found = Performance.of(sample, sample.labels)
+    sample = ReportRows.of(model, X, y, weights)
+    found = ObservedPerformance.of(sample, sample.labels)
     confusion = confusion_matrix(y, model.predict(X), sample_weight=weights, normalize="all")
     np.testing.assert_allclose(found.confusion, confusion)
     for k, roc in found.rocs.items():
@@ -104,7 +104,7 @@ def test_true_probabilities_lie_on_the_diagonal_and_the_interval_is_wilsons():
     model, rng = model_of(*thresholds(3, 0.3, 0.6)), np.random.default_rng(0)
     X = rng.random((50_000, 3))
     y = (rng.random(len(X)) < model.predict_proba(X)[:, 1]).astype(int)
-    found = Performance.of(Sample.of(model, X, y, None), y)
+    found = ObservedPerformance.of(ReportRows.of(model, X, y, None), y)
     np.testing.assert_allclose(found.reliability.observed, found.reliability.stated, atol=0.03)
     interval = binomtest(int((model.predict(X) != y).sum()), len(y)).proportion_ci(method="wilson")
     assert found.error_interval == pytest.approx(interval, rel=1e-5)
@@ -116,7 +116,7 @@ def test_each_pattern_shows_the_probability_and_share_of_its_rows(sensors):
     model = model_of(*thresholds(sensors, 0.9), fusion=fusion)
     model = replace(model, calibration=Calibration((-1.0, 0.0, 1.0), (-3.0, 0.0, 0.5)))
     X = np.random.default_rng(0).random((200, sensors)).repeat([1, 3] * 100, axis=0)
-    found, used = rules.patterns(model, Sample.of(model, X, None, None)), list(fusion.levels)
+    found, used = rules.patterns(model, ReportRows.of(model, X, None, None)), list(fusion.levels)
     for codes, stated, share in zip(found.codes, found.probabilities, found.masses, strict=True):
         rows = (model.transform(X)[:, used] == codes).all(axis=1)
         assert share == pytest.approx([rows.mean()])

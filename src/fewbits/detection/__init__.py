@@ -5,6 +5,6 @@ each conditional on its class, and `llr` is the log-likelihood ratio of positive
 """
 
 from fewbits.detection.designing import design
-from fewbits.detection.result import Design, Rates, Roc
+from fewbits.detection.result import DecisionRates, Design, Roc
 
-__all__ = ["Design", "Rates", "Roc", "design"]
+__all__ = ["DecisionRates", "Design", "Roc", "design"]

@@ -16,15 +16,15 @@ _SHORTEST_STEP = 1e-11
 _ROUNDING = 4e-16
 
 
-class Point(NamedTuple):
+class Iterate(NamedTuple):
     x: Floats
     value: float
     gradient: Floats
 
 
 def minimise(
-    function: Callable[[Floats], Point], start: Floats, evaluations: int, tolerance: float
-) -> Point:
+    function: Callable[[Floats], Iterate], start: Floats, evaluations: int, tolerance: float
+) -> Iterate:
     """Descend until the steps are shorter than `tolerance`. Variables should be of order one."""
     here = function(start)
     size = np.abs(here.gradient).max(initial=0.0)
@@ -50,8 +50,8 @@ def minimise(
 
 
 def _line_search(
-    function: Callable[[Floats], Point], here: Point, direction: Floats, evaluations: int
-) -> tuple[Point, int]:
+    function: Callable[[Floats], Iterate], here: Iterate, direction: Floats, evaluations: int
+) -> tuple[Iterate, int]:
     """A point that is lower and less steep, or else the lowest seen; and the evaluations spent."""
     slope, reach = here.gradient @ direction, np.abs(direction).max()
     low, high, length, best, used = 0.0, np.inf, 1.0, here, 0

@@ -9,11 +9,11 @@ import numpy as np
 
 from fewbits.checks import whole_number
 from fewbits.detection.laws import Law, laws_of
-from fewbits.detection.nodes import Node
-from fewbits.detection.objectives import Chernoff, Mistakes, Objective, Risk
+from fewbits.detection.nodes import SensorNode
+from fewbits.detection.objectives import Chernoff, DesignObjective, LeastRisk, Mistakes
 from fewbits.detection.operating import Misses
 from fewbits.detection.optimise import optimise
-from fewbits.detection.readings import Reading, reading_of
+from fewbits.detection.readings import SlicedReading, reading_of
 from fewbits.detection.result import Design
 from fewbits.detection.thresholds import at_false_alarm, at_prior
 from fewbits.search.link import Link, Rates, links_for
@@ -84,7 +84,7 @@ def design(
 
 def _criterion(
     loss: LossLike | Divergence, divergence: DivergenceLike | None, prior: float
-) -> tuple[str, Divergence | None, Objective]:
+) -> tuple[str, Divergence | None, DesignObjective]:
     """The name, divergence and objective of what was asked for."""
     if divergence is not None and loss != "hinge":
         raise ValueError("give loss or divergence, not both")
@@ -98,12 +98,12 @@ def _criterion(
     name = asked if isinstance(asked, str) else asked.name
     if equivalent(criterion, "zero_one"):  # so the quicker search for the error serves
         return name, criterion, Mistakes.at_prior(prior)
-    return name, criterion, Risk.of(criterion, prior)
+    return name, criterion, LeastRisk.of(criterion, prior)
 
 
 def _nodes(
     negative: Any, positive: Any, levels: Any, sensors: int | None, flip: Rates, dropout: Rates
-) -> dict[str, Node]:
+) -> dict[str, SensorNode]:
     given: dict[str, Any] = {
         "negative": laws_of(negative, "negative"),
         "positive": laws_of(positive, "positive"),
@@ -121,7 +121,7 @@ def _nodes(
     links = links_for(names, flip, dropout)
     limits = [_levels(most, link) for most, link in zip(limits, links, strict=True)]
     readings = _readings(list(zip(negatives, positives, strict=True)), names)
-    return dict(zip(names, map(Node, readings, limits, links), strict=True))
+    return dict(zip(names, map(SensorNode, readings, limits, links), strict=True))
 
 
 def _levels(value: Any, link: Link) -> int:
@@ -131,10 +131,10 @@ def _levels(value: Any, link: Link) -> int:
     return levels
 
 
-def _readings(pairs: list[tuple[Law, Law]], names: list[str]) -> list[Reading]:
+def _readings(pairs: list[tuple[Law, Law]], names: list[str]) -> list[SlicedReading]:
     """Each sensor's reading. Like sensors share one, however their distributions were given."""
-    by_pair: dict[tuple[Law, Law], Reading] = {}
-    by_content: dict[bytes, Reading] = {}
+    by_pair: dict[tuple[Law, Law], SlicedReading] = {}
+    by_content: dict[bytes, SlicedReading] = {}
     for pair, name in zip(pairs, names, strict=True):
         if pair not in by_pair:
             reading = reading_of(*pair, name)

@@ -11,21 +11,21 @@ TIE = 1e-10  # log-likelihood ratios closer than this differ only by rounding
 _FARTHEST = 10.0  # in normal deviates
 
 
-class Rule(NamedTuple):
+class CutRule(NamedTuple):
     """A quantizer: sorted cuts of the reading, and the word sent for each interval."""
 
     cuts: Floats
     words: Ints
 
-    def joined(self) -> "Rule":
+    def joined(self) -> "CutRule":
         """The same rule without empty intervals, or cuts between intervals that send one word."""
         filled = np.append(np.diff(self.cuts, prepend=-np.inf) > 0, True)
         cuts, words = self.cuts[filled[:-1]], self.words[filled]
         changes = words[1:] != words[:-1]
-        return Rule(cuts[changes], words[np.append(True, changes)])
+        return CutRule(cuts[changes], words[np.append(True, changes)])
 
 
-class Runs(NamedTuple):
+class LadderRuns(NamedTuple):
     """A quantizer on a ladder: rungs `bounds[k]` up to `bounds[k + 1]` send `words[k]`.
 
     A run may be empty. Both arrays may have leading axes that list alternatives.
@@ -64,7 +64,7 @@ class Tails(NamedTuple):
         return np.asarray(np.sign(self.above - self.below) * np.maximum(nearer, -_FARTHEST))
 
 
-class Ladder:
+class RatioLadder:
     """Atoms sorted by `section`, then by likelihood ratio, then by reading.
 
     `places` says how far along each position is, on a scale that is even for normal readings.
@@ -100,14 +100,14 @@ class Ladder:
         offsets = np.concatenate([-distances, [0], distances])
         return np.asarray(np.clip(positions[:, None] + offsets, 0, self.size))
 
-    def moved(self, runs: Runs, shift: float | Floats) -> Runs:
+    def moved(self, runs: LadderRuns, shift: float | Floats) -> LadderRuns:
         """The runs with their inner bounds `shift` places further along."""
         inner = self.places.searchsorted(self.places[runs.bounds[1:-1]] + shift)
         inner = np.sort(np.clip(inner, 1, max(self.size - 1, 1)))
-        return Runs(np.concatenate([[0], inner, [self.size]]), runs.words)
+        return LadderRuns(np.concatenate([[0], inner, [self.size]]), runs.words)
 
-    def rule(self, runs: Runs) -> Rule:
+    def rule(self, runs: LadderRuns) -> CutRule:
         """The same quantizer as cuts of the reading."""
         words = np.empty(self.size, dtype=np.intp)
         words[self.order] = np.repeat(runs.words, np.diff(runs.bounds))
-        return Rule(self.edges, words).joined()
+        return CutRule(self.edges, words).joined()

@@ -10,7 +10,7 @@ from scipy import stats
 
 from fewbits.arrays import Floats
 
-Function: TypeAlias = Callable[[Any], Floats]
+LawFunction: TypeAlias = Callable[[Any], Floats]
 
 _MOST_VALUES = 2**19  # listed on each side of a discrete distribution's centre
 _NEGLIGIBLE = 1e-22
@@ -21,11 +21,11 @@ _MOST_UNLISTED = 0.1
 class Continuous:
     """A distribution with a density; `support` may be infinite at either end."""
 
-    cdf: Function
-    sf: Function
-    logpdf: Function
-    ppf: Function
-    isf: Function
+    cdf: LawFunction
+    sf: LawFunction
+    logpdf: LawFunction
+    ppf: LawFunction
+    isf: LawFunction
     support: tuple[float, float]
 
 
@@ -34,7 +34,7 @@ class Discrete:
     """A distribution on sorted `values`, with the mass that lies below and above them all."""
 
     values: Floats
-    logpmf: Function
+    logpmf: LawFunction
     below: float = 0.0
     above: float = 0.0
 
@@ -101,7 +101,7 @@ def _listed(values: Floats, masses: Floats) -> Discrete:
     return Discrete(values, logpmf)
 
 
-def _from_scipy(given: Any, name: str, sf: Function, ppf: Function, isf: Function) -> Law:
+def _from_scipy(given: Any, name: str, sf: LawFunction, ppf: LawFunction, isf: LawFunction) -> Law:
     low, high = given.support()
     if np.ndim(low) or np.ndim(high):
         raise ValueError(f"{name} has arrays as parameters: give a list with one for each sensor")
@@ -114,7 +114,7 @@ def _from_scipy(given: Any, name: str, sf: Function, ppf: Function, isf: Functio
     return Continuous(given.cdf, sf, given.logpdf, ppf, isf, (float(low), float(high)))
 
 
-def _on_lattice(given: Any, name: str, median: float, sf: Function) -> Discrete:
+def _on_lattice(given: Any, name: str, median: float, sf: LawFunction) -> Discrete:
     """List the values outwards from the median until the rest is negligible."""
     low, high = given.support()
 

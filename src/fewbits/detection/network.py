@@ -8,8 +8,8 @@ import numpy as np
 
 from fewbits.arrays import Floats
 from fewbits.detection.evidence import Evidence
-from fewbits.detection.ladder import Rule
-from fewbits.detection.nodes import Node, outputs_of
+from fewbits.detection.ladder import CutRule
+from fewbits.detection.nodes import SensorNode, outputs_of
 from fewbits.detection.scores import Scores, conclusive_score, model_scale
 from fewbits.model import (
     Axis,
@@ -26,11 +26,11 @@ from fewbits.search.link import Link
 
 
 @dataclass(frozen=True)
-class Network:
+class DesignedNetwork:
     """The fusion alarms when the scores of the received words add up to over `threshold`."""
 
-    nodes: Sequence[Node]
-    rules: Sequence[Rule]
+    nodes: Sequence[SensorNode]
+    rules: Sequence[CutRule]
     scores: Scores
     threshold: float
 
@@ -100,7 +100,7 @@ def mistakes(evidence: Evidence, threshold: float) -> tuple[float, float]:
     return min(float(false_alarm), 1.0), min(float(miss), 1.0)
 
 
-def _sensor(name: str, node: Node, rule: Rule, scores: Floats, prior: float) -> Sensor:
+def _sensor(name: str, node: SensorNode, rule: CutRule, scores: Floats, prior: float) -> Sensor:
     levels, used = len(scores), np.unique(rule.words)
     quantizer = NumericQuantizer(
         column=name,

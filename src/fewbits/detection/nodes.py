@@ -8,17 +8,17 @@ import numpy as np
 
 from fewbits.arrays import Floats, Ints
 from fewbits.detection.evidence import SEARCH_ATOMS, Evidence, combined
-from fewbits.detection.ladder import Rule, Runs
-from fewbits.detection.readings import ContinuousReading, Reading
+from fewbits.detection.ladder import CutRule, LadderRuns
+from fewbits.detection.readings import ContinuousReading, SlicedReading
 from fewbits.model import bits_for
 from fewbits.search.link import Link
 
 
 @dataclass(frozen=True)
-class Node:
+class SensorNode:
     """Nodes are equal when they share a reading and have the same levels and link."""
 
-    reading: Reading
+    reading: SlicedReading
     levels: int
     link: Link
 
@@ -43,16 +43,18 @@ class Node:
             return masses @ self.channel[words]
         return np.asarray((masses[..., None, :] @ self.channel[words])[..., 0, :])
 
-    def output(self, quantizer: Rule | Runs) -> Floats:
+    def output(self, quantizer: CutRule | LadderRuns) -> Floats:
         """The masses of the received words under a quantizer."""
-        if isinstance(quantizer, Rule):
+        if isinstance(quantizer, CutRule):
             return self.received(self.reading.interval_masses(quantizer.cuts), quantizer.words)
         bounds = quantizer.bounds
         masses = self.reading.ladder.tails.between(bounds[..., :-1], bounds[..., 1:])
         return self.received(masses, quantizer.words)
 
 
-def outputs_of(nodes: Sequence[Node], quantizers: Sequence[Rule | Runs]) -> list[Floats]:
+def outputs_of(
+    nodes: Sequence[SensorNode], quantizers: Sequence[CutRule | LadderRuns]
+) -> list[Floats]:
     """What is received from each node. Like nodes that share a quantizer are worked out once."""
     pairs = list(zip(nodes, quantizers, strict=True))
     distinct = {(node, id(quantizer)): quantizer for node, quantizer in pairs}
@@ -61,7 +63,9 @@ def outputs_of(nodes: Sequence[Node], quantizers: Sequence[Rule | Runs]) -> list
 
 
 def first_and_rest(
-    nodes: Sequence[Node], quantizers: Sequence[Rule | Runs], atoms: int = SEARCH_ATOMS
+    nodes: Sequence[SensorNode],
+    quantizers: Sequence[CutRule | LadderRuns],
+    atoms: int = SEARCH_ATOMS,
 ) -> tuple[Floats, Evidence]:
     """A whole network in the form that an objective takes."""
     first, *others = outputs_of(nodes, quantizers)

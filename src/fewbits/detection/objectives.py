@@ -21,7 +21,7 @@ _SKETCH_ATOMS = 16
 _SHARPNESS = 10.0
 
 
-class Objective(ABC):
+class DesignObjective(ABC):
     """Lower is better. `received` has shape (2, any alternatives, words)."""
 
     # Whether the objective has few local minima, so that few starts are enough.
@@ -35,12 +35,12 @@ class Objective(ABC):
     def tangent(self, received: Floats, rest: Evidence) -> "CellSum":
         """A sum over cells that has the same gradient here, up to a positive factor."""
 
-    def settled(self, received: Floats, rest: Evidence) -> "Objective":
+    def settled(self, received: Floats, rest: Evidence) -> "DesignObjective":
         """The objective for another round of the search, or itself if no more is needed."""
         return self
 
 
-class CellSum(Objective):
+class CellSum(DesignObjective):
     """An objective to which each word that a sensor delivers adds its own cost."""
 
     @abstractmethod
@@ -116,14 +116,14 @@ class SoftMistakes(CellSum):
 
 
 @dataclass(frozen=True)
-class Risk(CellSum):
+class LeastRisk(CellSum):
     """Minus a divergence of the joint masses, which is the least risk of a loss that induces it."""
 
     terms: Callable[[Floats, Floats], Floats]
     prior: float
 
     @classmethod
-    def of(cls, divergence: Divergence, prior: float) -> "Risk":
+    def of(cls, divergence: Divergence, prior: float) -> "LeastRisk":
         return cls(divergence.cells, prior)
 
     def cells(self, masses: Floats, rest: Evidence) -> Floats:
@@ -133,7 +133,9 @@ class Risk(CellSum):
         return np.asarray(-np.where(terms < np.inf, terms, _UNBOUNDED * (mu + pi)).sum(axis=-1))
 
 
-INFORMATION = Risk.of(Loss.named("logistic").divergence, 0.5)  # the class's entropy given the codes
+INFORMATION = LeastRisk.of(
+    Loss.named("logistic").divergence, 0.5
+)  # the class's entropy given the codes
 
 
 @dataclass(frozen=True)
@@ -150,7 +152,7 @@ class Affinity(CellSum):
         return np.where((masses[0] > 0) & (masses[1] > 0), terms, 0.0)
 
 
-class Chernoff(Objective):
+class Chernoff(DesignObjective):
     """The least affinity over s, which is e to the minus Chernoff information."""
 
     def total(self, received: Floats, rest: Evidence) -> Floats:

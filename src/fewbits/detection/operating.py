@@ -8,7 +8,7 @@ from scipy.special import ndtri
 from fewbits.arrays import Floats
 from fewbits.detection.evidence import Evidence, log_ratio
 from fewbits.detection.ladder import TIE, Tails
-from fewbits.detection.objectives import CellSum, Mistakes, Objective
+from fewbits.detection.objectives import CellSum, DesignObjective, Mistakes
 
 ROUNDING = 1 + 1e-12  # a rate may pass its target by this factor
 _FAR = 700.0  # beyond every finite log-likelihood ratio that matters
@@ -43,7 +43,7 @@ def _last_above(evidence: Evidence, false_alarm: float) -> int:
 
 
 @dataclass(frozen=True)
-class Misses(Objective):
+class Misses(DesignObjective):
     """Minus the log of the detection rate at a false-alarm rate, in multiples of `unit`.
 
     A few sensors offer only a few thresholds, and the cuts must move to bring one onto the
@@ -77,7 +77,7 @@ class Misses(Objective):
             price = np.exp(min(threshold, 100.0)) * per_miss
         return Mistakes((float(price), per_miss), threshold)
 
-    def settled(self, received: Floats, rest: Evidence) -> Objective:
+    def settled(self, received: Floats, rest: Evidence) -> DesignObjective:
         if not rest.exact or self.stiffness > _STIFFEST:
             return self
         price = self._price(self._choice(received, rest)[1])

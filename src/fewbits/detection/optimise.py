@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fewbits.detection.evidence import NOTHING, SEARCH_ATOMS, each_rest
-from fewbits.detection.ladder import Rule, Runs
-from fewbits.detection.nodes import Node, first_and_rest, outputs_of
+from fewbits.detection.ladder import CutRule, LadderRuns
+from fewbits.detection.nodes import SensorNode, first_and_rest, outputs_of
 from fewbits.detection.objectives import (
     INFORMATION,
     CellSum,
     Chernoff,
+    DesignObjective,
     Mistakes,
-    Objective,
     SoftMistakes,
 )
 from fewbits.detection.operating import Misses, interpolated
@@ -23,7 +23,7 @@ from fewbits.detection.polish import polish
 from fewbits.detection.responses import NOISE, respond
 from fewbits.detection.spare import spend_spare_levels
 from fewbits.detection.starts import (
-    Layout,
+    Arrangement,
     aimed,
     best_shifts,
     each_alone,
@@ -44,7 +44,7 @@ class Effort(NamedTuple):
     evaluations: int
 
     @classmethod
-    def suited_to(cls, nodes: Sequence[Node], objective: Objective) -> "Effort":
+    def suited_to(cls, nodes: Sequence[SensorNode], objective: DesignObjective) -> "Effort":
         """Few sensors have deep local optima and are cheap; many have shallow ones."""
         count, cuts = len(nodes), sum(node.levels - 1 for node in nodes)
         flips = any(node.link.flip for node in nodes)
@@ -57,23 +57,23 @@ class Effort(NamedTuple):
         return cls(starts, 12, max(starts // 6, 2), 100 + 10 * cuts)
 
 
-class Found(NamedTuple):
+class Contender(NamedTuple):
     """A design, with the objective as it stood when the design was settled."""
 
     value: float
-    rules: list[Rule]
-    objective: Objective
+    rules: list[CutRule]
+    objective: DesignObjective
 
 
 def optimise(
-    nodes: Sequence[Node], objective: Objective, starts: int | None, random_state: int
-) -> list[Rule]:
+    nodes: Sequence[SensorNode], objective: DesignObjective, starts: int | None, random_state: int
+) -> list[CutRule]:
     """The best quantizers that the search finds."""
     effort = Effort.suited_to(nodes, objective)
     if starts is not None:
         effort = effort._replace(starts=starts, finalists=max(effort.finalists, starts // 6))
     alone = each_alone(nodes)
-    candidates: list[list[Rule]] = []
+    candidates: list[list[CutRule]] = []
     if isinstance(objective, Misses):
         objective, candidates = _calibrated(objective, nodes, alone, effort)
     proven = exhaustive(nodes, objective)
@@ -90,22 +90,22 @@ def optimise(
     return spend_spare_levels(nodes, best.rules, best.objective)
 
 
-def _is_small(nodes: Sequence[Node]) -> bool:
+def _is_small(nodes: Sequence[SensorNode]) -> bool:
     return math.prod(node.channel.shape[1] for node in nodes) <= 2 * SEARCH_ATOMS
 
 
-def _rules(nodes: Sequence[Node], layout: Layout) -> list[Rule]:
+def _rules(nodes: Sequence[SensorNode], layout: Arrangement) -> list[CutRule]:
     return [node.reading.ladder.rule(runs) for node, runs in zip(nodes, layout, strict=True)]
 
 
-def _doubt(nodes: Sequence[Node], quantizers: Sequence[Rule | Runs]) -> float:
+def _doubt(nodes: Sequence[SensorNode], quantizers: Sequence[CutRule | LadderRuns]) -> float:
     """The entropy of the class given each node's output, summed. It breaks ties."""
     return sum(float(INFORMATION.total(one, NOTHING)) for one in outputs_of(nodes, quantizers))
 
 
 def _calibrated(
-    objective: Misses, nodes: Sequence[Node], alone: Layout, effort: Effort
-) -> tuple[Misses, list[list[Rule]]]:
+    objective: Misses, nodes: Sequence[SensorNode], alone: Arrangement, effort: Effort
+) -> tuple[Misses, list[list[CutRule]]]:
     """The objective with a unit in which its multiplier is one, and the pilot design that shows so.
 
     The pilot starts with no multiplier, since too large a one would scare off all false alarms.
@@ -128,11 +128,15 @@ def _calibrated(
 
 
 def _explore(
-    nodes: Sequence[Node], alone: Layout, objective: Objective, effort: Effort, random_state: int
-) -> list[Layout]:
+    nodes: Sequence[SensorNode],
+    alone: Arrangement,
+    objective: DesignObjective,
+    effort: Effort,
+    random_state: int,
+) -> list[Arrangement]:
     """The layouts worth polishing: some that treat sensors alike, then the best descents."""
     origins = [alone]
-    plain: list[Layout] = []
+    plain: list[Arrangement] = []
     if isinstance(objective, Chernoff):
         origins += [each_alone(nodes, s) for s in (0.1, 0.9)]
     if not objective.is_smooth and (len(nodes) > 1 or not isinstance(objective, CellSum)):
@@ -147,7 +151,7 @@ def _explore(
     for start in range(effort.starts):
         centre = min(descents, key=lambda descent: descent[0])[1] if start % 2 else origins[0]
         descents.append(_descend(nodes, shaken(nodes, centre, generator), objective, effort.sweeps))
-    equals: dict[str, list[Layout]] = {}
+    equals: dict[str, list[Arrangement]] = {}
     for value, layout in sorted(descents, key=lambda descent: descent[0]):
         equals.setdefault(f"{value:.5e}", []).append(layout)
     groups = list(equals.values())[: effort.finalists]
@@ -158,8 +162,8 @@ def _explore(
 
 
 def _descend(
-    nodes: Sequence[Node], layout: Layout, objective: Objective, sweeps: int
-) -> tuple[float, Layout]:
+    nodes: Sequence[SensorNode], layout: Arrangement, objective: DesignObjective, sweeps: int
+) -> tuple[float, Arrangement]:
     """Let each node in turn take its best quantizer, until a sweep gains next to nothing."""
     layout, outputs, value = list(layout), outputs_of(nodes, layout), np.inf
     least_gain = 1e-5 if len(nodes) > 1 and all(node.is_continuous for node in nodes) else NOISE
@@ -174,8 +178,8 @@ def _descend(
 
 
 def _finished(
-    nodes: Sequence[Node], rules: list[Rule], objective: Objective, evaluations: int
-) -> list[Found]:
+    nodes: Sequence[SensorNode], rules: list[CutRule], objective: DesignObjective, evaluations: int
+) -> list[Contender]:
     """The designs that polishing leads to. Pooled evidence is polished without its corners."""
     first, rest = first_and_rest(nodes, rules)
     tangent = objective.tangent(first, rest)
@@ -189,8 +193,8 @@ def _finished(
 
 
 def _settle(
-    nodes: Sequence[Node], rules: list[Rule], objective: Objective, evaluations: int
-) -> Found:
+    nodes: Sequence[SensorNode], rules: list[CutRule], objective: DesignObjective, evaluations: int
+) -> Contender:
     """Polish, and again for as long as the objective tightens a constraint."""
     while True:
         rules = polish(nodes, rules, objective, evaluations)
@@ -200,6 +204,8 @@ def _settle(
         objective = tighter
 
 
-def _judged(nodes: Sequence[Node], rules: list[Rule], objective: Objective) -> Found:
+def _judged(
+    nodes: Sequence[SensorNode], rules: list[CutRule], objective: DesignObjective
+) -> Contender:
     network = first_and_rest(nodes, rules, SEARCH_ATOMS if objective.is_smooth else _JUDGE_ATOMS)
-    return Found(float(objective.total(*network)), rules, objective)
+    return Contender(float(objective.total(*network)), rules, objective)

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewbits.arrays import Flags, Floats
-from fewbits.detection.bfgs import Point, minimise
+from fewbits.detection.bfgs import Iterate, minimise
 from fewbits.detection.evidence import Evidence, each_rest
-from fewbits.detection.ladder import Rule
-from fewbits.detection.nodes import Node
-from fewbits.detection.objectives import Objective
+from fewbits.detection.ladder import CutRule
+from fewbits.detection.nodes import SensorNode
+from fewbits.detection.objectives import DesignObjective
 from fewbits.detection.readings import ContinuousReading
 
 _PROBE = 1e-7  # of a cut's scale
@@ -22,17 +22,17 @@ _DIGITS = 8  # of a cut, in units of its scale
 class _Group:
     """Like sensors with one rule, which move as one. `scales` is zero for a cut that stays."""
 
-    node: Node
-    rule: Rule
+    node: SensorNode
+    rule: CutRule
     members: list[int]
     scales: Floats
 
-    def moved(self, steps: Floats) -> Rule:
+    def moved(self, steps: Floats) -> CutRule:
         cuts = self.rule.cuts + self.scales * steps
         # Cuts that meet push each other along, so the interval between them stays empty.
-        return Rule(np.maximum.accumulate(cuts), self.rule.words)
+        return CutRule(np.maximum.accumulate(cuts), self.rule.words)
 
-    def gradient(self, rule: Rule, slopes: Floats, steps: Floats) -> Floats:
+    def gradient(self, rule: CutRule, slopes: Floats, steps: Floats) -> Floats:
         reading = self.node.reading
         if not isinstance(reading, ContinuousReading) or not self.scales.any():
             return np.zeros(len(steps))
@@ -44,12 +44,12 @@ class _Group:
 
 
 def polish(
-    nodes: Sequence[Node],
-    rules: Sequence[Rule],
-    objective: Objective,
+    nodes: Sequence[SensorNode],
+    rules: Sequence[CutRule],
+    objective: DesignObjective,
     evaluations: int,
     kept: Floats | None = None,
-) -> list[Rule]:
+) -> list[CutRule]:
     """The rules with every cut, except those `kept`, at its best place nearby."""
     groups = _groups(nodes, rules, kept)
     if not any(group.scales.any() for group in groups):
@@ -58,7 +58,7 @@ def polish(
     _hold_ends(groups, copies, objective)
     splits = np.cumsum([len(group.scales) for group in groups])
 
-    def evaluate(x: Floats) -> Point:
+    def evaluate(x: Floats) -> Iterate:
         steps = np.split(x, splits[:-1])
         moved = [group.moved(step) for group, step in zip(groups, steps, strict=True)]
         outputs = [group.node.output(rule) for group, rule in zip(groups, moved, strict=True)]
@@ -68,7 +68,7 @@ def polish(
             group.gradient(moved[g], tangent.slopes(outputs[g], rests[g]), steps[g])
             for g, group in enumerate(groups)
         ]
-        return Point(x, float(objective.total(outputs[0], rests[0])), np.concatenate(gradients))
+        return Iterate(x, float(objective.total(outputs[0], rests[0])), np.concatenate(gradients))
 
     best = minimise(evaluate, np.zeros(splits[-1]), evaluations, 1e-9)
     polished = list(rules)
@@ -79,17 +79,19 @@ def polish(
     return polished
 
 
-def _rounded(rule: Rule, scales: Floats) -> Rule:
+def _rounded(rule: CutRule, scales: Floats) -> CutRule:
     """Drop the digits that are noise, so that a cut which belongs at zero is at zero."""
     cuts = [
         round(cut, _DIGITS - round(math.log10(scale))) + 0.0 if scale > 0 else cut
         for cut, scale in zip(rule.cuts.tolist(), scales.tolist(), strict=True)
     ]
-    return Rule(np.maximum.accumulate(cuts), rule.words).joined()
+    return CutRule(np.maximum.accumulate(cuts), rule.words).joined()
 
 
-def _groups(nodes: Sequence[Node], rules: Sequence[Rule], kept: Floats | None) -> list[_Group]:
-    groups: dict[tuple[Node, bytes, bytes], _Group] = {}
+def _groups(
+    nodes: Sequence[SensorNode], rules: Sequence[CutRule], kept: Floats | None
+) -> list[_Group]:
+    groups: dict[tuple[SensorNode, bytes, bytes], _Group] = {}
     for j, (node, rule) in enumerate(zip(nodes, rules, strict=True)):
         key = node, rule.cuts.tobytes(), rule.words.tobytes()
         if key not in groups:
@@ -103,7 +105,7 @@ def _groups(nodes: Sequence[Node], rules: Sequence[Rule], kept: Floats | None) -
     return list(groups.values())
 
 
-def _hold_ends(groups: list[_Group], copies: list[int], objective: Objective) -> None:
+def _hold_ends(groups: list[_Group], copies: list[int], objective: DesignObjective) -> None:
     """Keep a cut exactly where a density stops or jumps, unless a step to either side gains."""
     if not any(_on_ends(group).any() for group in groups):
         return
@@ -120,7 +122,7 @@ def _on_ends(group: _Group) -> Flags:
     return np.isin(group.rule.cuts, reading.ends if isinstance(reading, ContinuousReading) else [])
 
 
-def _better_step(group: _Group, cut: int, objective: Objective, rest: Evidence) -> Floats:
+def _better_step(group: _Group, cut: int, objective: DesignObjective, rest: Evidence) -> Floats:
     steps = np.outer([0, -_PROBE, _PROBE], np.arange(len(group.scales)) == cut)
     received = np.stack([group.node.output(group.moved(step)) for step in steps], axis=1)
     values = objective.total(received, rest)

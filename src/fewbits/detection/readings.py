@@ -8,7 +8,7 @@ import numpy as np
 
 from fewbits.arrays import Floats
 from fewbits.detection.grid import grid_of
-from fewbits.detection.ladder import Ladder, Tails
+from fewbits.detection.ladder import RatioLadder, Tails
 from fewbits.detection.laws import Continuous, Discrete, Law
 
 _TINY = 1e-300  # stands for a mass that is positive but underflows
@@ -25,7 +25,7 @@ class Densities(NamedTuple):
     discrete: bool
 
 
-class Reading(ABC):
+class SlicedReading(ABC):
     """Atom `i` is the readings from `edges[i - 1]` up to `edges[i]`."""
 
     edges: Floats
@@ -33,15 +33,15 @@ class Reading(ABC):
     llr: Floats
 
     @cached_property
-    def ladder(self) -> Ladder:
-        return Ladder(self.edges, self.masses, self.llr)
+    def ladder(self) -> RatioLadder:
+        return RatioLadder(self.edges, self.masses, self.llr)
 
     @abstractmethod
     def interval_masses(self, cuts: Floats) -> Floats:
         """The exact mass of each interval that sorted cuts leave."""
 
     @abstractmethod
-    def split_at(self, cuts: Floats) -> "Reading":
+    def split_at(self, cuts: Floats) -> "SlicedReading":
         """The same reading with these cuts among its edges."""
 
     @abstractmethod
@@ -59,7 +59,7 @@ class Reading(ABC):
         return float(shown.min()), float(shown.max())
 
 
-class DiscreteReading(Reading):
+class DiscreteReading(SlicedReading):
     """An atom for each of the `values` that either class can give."""
 
     def __init__(self, negative: Discrete, positive: Discrete) -> None:
@@ -80,7 +80,7 @@ class DiscreteReading(Reading):
     def interval_masses(self, cuts: Floats) -> Floats:
         return np.add.reduceat(self.masses, np.append(0, self.values.searchsorted(cuts)), axis=1)
 
-    def split_at(self, cuts: Floats) -> Reading:
+    def split_at(self, cuts: Floats) -> SlicedReading:
         return self
 
     def finest_masses(self) -> Floats:
@@ -91,7 +91,7 @@ class DiscreteReading(Reading):
         return Densities(self.values[first : last + 2], self.masses[:, first : last + 2], True)
 
 
-class ContinuousReading(Reading):
+class ContinuousReading(SlicedReading):
     """Atoms between the quantiles of both classes. `ends` are where a density stops or jumps."""
 
     def __init__(self, laws: tuple[Continuous, Continuous], edges: Floats, ends: Floats) -> None:
@@ -122,7 +122,7 @@ class ContinuousReading(Reading):
         tails = self.tails(np.concatenate([[-np.inf], cuts, [np.inf]]))
         return tails.between(slice(-1), slice(1, None))
 
-    def split_at(self, cuts: Floats) -> Reading:
+    def split_at(self, cuts: Floats) -> SlicedReading:
         return ContinuousReading(self.laws, np.union1d(self.edges, cuts), self.ends)
 
     def scales(self, cuts: Floats) -> Floats:
@@ -137,7 +137,7 @@ class ContinuousReading(Reading):
         settled = self._quartered(self.edges[:-1], self.edges[1:], _NEGLIGIBLE_GAIN)[1]
         return np.hstack([self.masses[:, [0, -1]], *settled])
 
-    def sharpened(self) -> Reading:
+    def sharpened(self) -> SlicedReading:
         """The reading with finer atoms around features that are narrower than its own."""
         pairs = np.stack([self.masses[:, :-1], self.masses[:, 1:]], axis=2)
         abrupt = _gains(pairs) > 100 * _NOTABLE_GAIN
@@ -166,7 +166,7 @@ class ContinuousReading(Reading):
         return Densities(points, np.exp(self.log_densities(points)), False)
 
 
-def reading_of(negative: Law, positive: Law, sensor: str) -> Reading:
+def reading_of(negative: Law, positive: Law, sensor: str) -> SlicedReading:
     """The reading of a sensor whose classes follow these laws."""
     if isinstance(negative, Discrete) and isinstance(positive, Discrete):
         return DiscreteReading(negative, positive)

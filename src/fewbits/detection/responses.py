@@ -7,16 +7,16 @@ import numpy as np
 
 from fewbits.arrays import Floats, Ints
 from fewbits.detection.evidence import NOTHING, Evidence
-from fewbits.detection.ladder import Ladder, Runs
-from fewbits.detection.nodes import Node
-from fewbits.detection.objectives import INFORMATION, CellSum, Objective
+from fewbits.detection.ladder import LadderRuns, RatioLadder
+from fewbits.detection.nodes import SensorNode
+from fewbits.detection.objectives import INFORMATION, CellSum, DesignObjective
 
 NOISE = 1e-13  # a smaller relative change in an objective is rounding
 _MOST_CELLS = 2**17  # in one batch of alternatives
 
 
 def best_bounds(
-    ladder: Ladder, positions: Ints, cost: Callable[[Floats], Floats], levels: int, kept: Ints
+    ladder: RatioLadder, positions: Ints, cost: Callable[[Floats], Floats], levels: int, kept: Ints
 ) -> Ints:
     """The cheapest split into runs, by dynamic programming. Runs that gain nothing stay empty.
 
@@ -43,7 +43,9 @@ def best_bounds(
     return positions[[0, *reversed(bounds)]]
 
 
-def best_runs(node: Node, cost: CellSum, rest: Evidence, near: Runs | None = None) -> Runs:
+def best_runs(
+    node: SensorNode, cost: CellSum, rest: Evidence, near: LadderRuns | None = None
+) -> LadderRuns:
     """The best quantizer for a perfect link, among spread positions and those `near` another."""
     ladder = node.reading.ladder
     positions = ladder.candidates(max(2 * node.levels, 96 if rest is NOTHING else 32))
@@ -52,10 +54,12 @@ def best_runs(node: Node, cost: CellSum, rest: Evidence, near: Runs | None = Non
     bounds = best_bounds(
         ladder, positions, lambda masses: cost.sketch(masses, rest), node.levels, positions[:0]
     )
-    return Runs(bounds, np.arange(node.levels) if near is None else near.words)
+    return LadderRuns(bounds, np.arange(node.levels) if near is None else near.words)
 
 
-def respond(node: Node, runs: Runs, objective: Objective, rest: Evidence) -> Runs:
+def respond(
+    node: SensorNode, runs: LadderRuns, objective: DesignObjective, rest: Evidence
+) -> LadderRuns:
     """The best of several proposals, or `runs` itself if none improves on it."""
     received = node.output(runs)
     tangent = objective.tangent(received, rest)
@@ -66,11 +70,11 @@ def respond(node: Node, runs: Runs, objective: Objective, rest: Evidence) -> Run
     if node.link.flip or (rest.exact and not node.is_continuous):
         changes = list(_changes(node, runs))
         proposals += changes[:: 1 + len(changes) * received.size * len(rest.llr) // _MOST_CELLS]
-    batch = Runs(*map(np.array, zip(*proposals, strict=True)))
+    batch = LadderRuns(*map(np.array, zip(*proposals, strict=True)))
     return proposals[preferred(node.output(batch), objective, rest)]
 
 
-def preferred(received: Floats, objective: Objective, rest: Evidence) -> int:
+def preferred(received: Floats, objective: DesignObjective, rest: Evidence) -> int:
     """The best alternative. A tie goes to the more informative one, and then to the first."""
     values = objective.total(received, rest)
     tied = np.flatnonzero(values <= values.min() + NOISE * abs(values.min()))
@@ -80,23 +84,23 @@ def preferred(received: Floats, objective: Objective, rest: Evidence) -> int:
     return int(tied[np.argmax(costs <= costs.min() * (1 + NOISE))])
 
 
-def _cheapest_words(node: Node, runs: Runs, slopes: Floats) -> Runs:
+def _cheapest_words(node: SensorNode, runs: LadderRuns, slopes: Floats) -> LadderRuns:
     """Send for each atom the word that costs least under the present fusion."""
     prices = (slopes @ node.channel.T)[:, runs.words]
     order = np.argsort(prices[0] - prices[1], kind="stable")
     cheapest = (node.reading.ladder.masses.T @ prices[:, order]).argmin(axis=1)
     counts = np.bincount(cheapest, minlength=node.levels)
-    return Runs(np.append(0, counts.cumsum()), runs.words[order])
+    return LadderRuns(np.append(0, counts.cumsum()), runs.words[order])
 
 
-def _changes(node: Node, runs: Runs) -> Iterator[Runs]:
+def _changes(node: SensorNode, runs: LadderRuns) -> Iterator[LadderRuns]:
     """Quantizers with one bound moved, or with two words exchanged."""
     for k, positions in enumerate(node.reading.ladder.around(runs.bounds[1:-1]), start=1):
         for position in set(positions.tolist()) - {runs.bounds[k]}:
             bounds = runs.bounds.copy()
             bounds[k] = position
-            yield Runs(np.sort(bounds), runs.words)
+            yield LadderRuns(np.sort(bounds), runs.words)
     for a, b in combinations(range(node.words if node.link.flip else 0), 2):
         exchange = np.arange(node.words)
         exchange[[a, b]] = b, a
-        yield Runs(runs.bounds, exchange[runs.words])
+        yield LadderRuns(runs.bounds, exchange[runs.words])

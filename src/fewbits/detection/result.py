@@ -9,7 +9,7 @@ import numpy as np
 
 from fewbits.arrays import Floats, Ints
 from fewbits.detection.evidence import Evidence
-from fewbits.detection.network import Network, mistakes
+from fewbits.detection.network import DesignedNetwork, mistakes
 from fewbits.detection.objectives import Mistakes, least_affinity
 from fewbits.detection.operating import interpolated
 from fewbits.detection.readings import Densities
@@ -21,7 +21,7 @@ from fewbits.theory import Divergence
 _MOST_SHOWN = 31  # cuts of one sensor
 
 
-class Rates(NamedTuple):
+class DecisionRates(NamedTuple):
     """How a fusion does. The error weighs false alarms and misses by the prior."""
 
     error: float
@@ -52,7 +52,7 @@ class Design:
     prior: float
     target: float | None
     criterion: Divergence | None
-    network: Network
+    network: DesignedNetwork
 
     @property
     def cuts(self) -> list[Floats]:
@@ -78,7 +78,7 @@ class Design:
 
     @cached_property
     @np.errstate(all="ignore")
-    def rates(self) -> Rates:
+    def rates(self) -> DecisionRates:
         return self._rates(*mistakes(self.network.evidence, self.network.threshold))
 
     @cached_property
@@ -116,7 +116,7 @@ class Design:
 
     @cached_property
     @np.errstate(all="ignore")
-    def unquantized(self) -> Rates:
+    def unquantized(self) -> DecisionRates:
         """What a centre that saw every reading would achieve, at the same prior or target."""
         return self._best(self._readings)
 
@@ -129,7 +129,7 @@ class Design:
         return _roc(self._readings)
 
     @np.errstate(all="ignore")
-    def over(self, *, flip: link.Rates = 0.0, dropout: link.Rates = 0.0) -> Rates:
+    def over(self, *, flip: link.Rates = 0.0, dropout: link.Rates = 0.0) -> DecisionRates:
         """The rates of `model`, unchanged, when its codes travel over other links.
 
         They are exact, unless the links add so many sums that the scores must be rounded further.
@@ -153,10 +153,10 @@ class Design:
             readings = [readings[0].split_at(self.cuts[0])]
         return unquantized(readings)
 
-    def _rates(self, false_alarm: float, miss: float) -> Rates:
-        return Rates((1 - self.prior) * false_alarm + self.prior * miss, false_alarm, miss)
+    def _rates(self, false_alarm: float, miss: float) -> DecisionRates:
+        return DecisionRates((1 - self.prior) * false_alarm + self.prior * miss, false_alarm, miss)
 
-    def _best(self, evidence: Evidence) -> Rates:
+    def _best(self, evidence: Evidence) -> DecisionRates:
         if self.target is not None:
             useful = float(evidence.masses[0, evidence.llr > -np.inf].sum())
             return self._rates(min(self.target, useful), interpolated(evidence, self.target)[0])
@@ -184,7 +184,7 @@ def _rate_lines(design: Design) -> list[str]:
     return lines
 
 
-def _sensor_lines(names: Sequence[str], network: Network) -> list[str]:
+def _sensor_lines(names: Sequence[str], network: DesignedNetwork) -> list[str]:
     """A line for each distinct quantizer, with codes and cuts alternating."""
     sharing: dict[str, list[str]] = {}
     for name, (cuts, words) in zip(names, network.rules, strict=True):

@@ -9,9 +9,9 @@ import numpy as np
 
 from fewbits.arrays import Floats, Ints
 from fewbits.detection.evidence import NOTHING, Evidence, each_rest, log_ratio
-from fewbits.detection.ladder import Ladder, Rule, Runs
-from fewbits.detection.nodes import Node, outputs_of
-from fewbits.detection.objectives import INFORMATION, Objective
+from fewbits.detection.ladder import CutRule, LadderRuns, RatioLadder
+from fewbits.detection.nodes import SensorNode, outputs_of
+from fewbits.detection.objectives import INFORMATION, DesignObjective
 from fewbits.detection.polish import polish
 from fewbits.detection.responses import NOISE, best_bounds
 from fewbits.search.link import Link
@@ -20,8 +20,8 @@ _SLIVER = 1e-7  # the most mass that an interval can have and be an artefact of 
 
 
 def spend_spare_levels(
-    nodes: Sequence[Node], rules: Sequence[Rule], objective: Objective
-) -> list[Rule]:
+    nodes: Sequence[SensorNode], rules: Sequence[CutRule], objective: DesignObjective
+) -> list[CutRule]:
     """Equally good rules that use their levels, numbered by likelihood ratio if no bits flip."""
     outputs, spent = outputs_of(nodes, rules), []
     for j, rest in enumerate(each_rest(outputs)):
@@ -30,7 +30,9 @@ def spend_spare_levels(
     return spent
 
 
-def _respent(node: Node, rule: Rule, objective: Objective, rest: Evidence) -> Rule:
+def _respent(
+    node: SensorNode, rule: CutRule, objective: DesignObjective, rest: Evidence
+) -> CutRule:
     value = float(objective.total(node.output(rule), rest))
 
     def is_as_good(received: Floats) -> bool:
@@ -42,18 +44,18 @@ def _respent(node: Node, rule: Rule, objective: Objective, rest: Evidence) -> Ru
         return rule
     rule = _ranked(node, _simplified(node, _ranked(node, rule), _merged_levels, is_as_good))
     for levels in range(node.levels, rule.words.max() + 1, -1):
-        finer = _refined(Node(node.reading, levels, Link()), rule)
+        finer = _refined(SensorNode(node.reading, levels, Link()), rule)
         if is_as_good(node.output(finer)):
             return _ranked(node, finer)
     return rule
 
 
 def _simplified(
-    node: Node,
-    rule: Rule,
+    node: SensorNode,
+    rule: CutRule,
     simpler: Callable[[Floats, Ints], Iterator[Ints]],
     is_as_good: Callable[[Floats], bool],
-) -> Rule:
+) -> CutRule:
     """Take simpler words for the intervals for as long as some are as good."""
     while True:
         masses = node.reading.interval_masses(rule.cuts)
@@ -61,7 +63,7 @@ def _simplified(
         words = next((w for w in options if is_as_good(node.received(masses, w))), None)
         if words is None:
             return rule
-        rule = Rule(rule.cuts, words).joined()
+        rule = CutRule(rule.cuts, words).joined()
 
 
 def _without_slivers(masses: Floats, words: Ints) -> Iterator[Ints]:
@@ -76,19 +78,19 @@ def _merged_levels(_: Floats, words: Ints) -> Iterator[Ints]:
         yield words - (words >= level)
 
 
-def _ranked(node: Node, rule: Rule) -> Rule:
+def _ranked(node: SensorNode, rule: CutRule) -> CutRule:
     """The rule with the words that it uses renumbered in order of likelihood ratio."""
     used, words = np.unique(rule.words, return_inverse=True)
     masses = node.reading.interval_masses(rule.cuts)
     llr = log_ratio(np.array([np.bincount(words, row, len(used)) for row in masses]))
-    return Rule(rule.cuts, llr.argsort(kind="stable").argsort()[words])
+    return CutRule(rule.cuts, llr.argsort(kind="stable").argsort()[words])
 
 
-def _refined(node: Node, rule: Rule) -> Rule:
+def _refined(node: SensorNode, rule: CutRule) -> CutRule:
     """The most informative rule that keeps these cuts and has at most the node's levels."""
     reading = node.reading.split_at(rule.cuts)
     section = rule.words[rule.cuts.searchsorted(np.append(-np.inf, reading.edges), side="right")]
-    ladder = Ladder(reading.edges, reading.masses, reading.llr, section)
+    ladder = RatioLadder(reading.edges, reading.masses, reading.llr, section)
     kept = np.bincount(section).cumsum()[:-1]
     spread = np.union1d(ladder.candidates(max(96, 2 * node.levels)), kept)
     bounds = kept
@@ -98,7 +100,7 @@ def _refined(node: Node, rule: Rule) -> Rule:
         if node.is_continuous or np.array_equal(found, bounds):
             break
         bounds = found
-    finer = ladder.rule(Runs(found, np.arange(node.levels)))
+    finer = ladder.rule(LadderRuns(found, np.arange(node.levels)))
     return polish([node], [finer], INFORMATION, 50 + 10 * node.levels, kept=rule.cuts)[0]
 
 

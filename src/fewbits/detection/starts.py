@@ -8,12 +8,12 @@ import numpy as np
 
 from fewbits.arrays import Floats
 from fewbits.detection.evidence import NOTHING, combined
-from fewbits.detection.ladder import Runs
-from fewbits.detection.nodes import Node, first_and_rest, outputs_of
-from fewbits.detection.objectives import Affinity, Objective
+from fewbits.detection.ladder import LadderRuns
+from fewbits.detection.nodes import SensorNode, first_and_rest, outputs_of
+from fewbits.detection.objectives import Affinity, DesignObjective
 from fewbits.detection.responses import best_runs, preferred, respond
 
-Layout = list[Runs]  # a quantizer for each node
+Arrangement = list[LadderRuns]  # a quantizer for each node
 
 # Limits of the exhaustive search: on the last node's quantizers, on the convolutions that the
 # others need, and on the arithmetic.
@@ -23,7 +23,7 @@ _MOST_CELLS = 2 * 10**7
 _SCAN = 21
 
 
-def each_alone(nodes: Sequence[Node], s: float = 0.5) -> Layout:
+def each_alone(nodes: Sequence[SensorNode], s: float = 0.5) -> Arrangement:
     """Each node's best quantizer for an affinity, which the other nodes have no bearing on."""
     best = {}
     for node in dict.fromkeys(nodes):
@@ -36,28 +36,30 @@ def each_alone(nodes: Sequence[Node], s: float = 0.5) -> Layout:
     return [best[node] for node in nodes]
 
 
-def shifted(nodes: Sequence[Node], layout: Layout, shift: float) -> Layout:
+def shifted(nodes: Sequence[SensorNode], layout: Arrangement, shift: float) -> Arrangement:
     """Every node made more reluctant to report the positive class, or less if negative."""
     return [
         node.reading.ladder.moved(runs, shift) for node, runs in zip(nodes, layout, strict=True)
     ]
 
 
-def aimed(nodes: Sequence[Node], layout: Layout, false_alarm: float) -> list[Layout]:
+def aimed(
+    nodes: Sequence[SensorNode], layout: Arrangement, false_alarm: float
+) -> list[Arrangement]:
     """Designs that meet the rate by alarming if any node sends its top level, or if all do."""
 
-    def topped(node: Node, runs: Runs, rate: float) -> Runs:
+    def topped(node: SensorNode, runs: LadderRuns, rate: float) -> LadderRuns:
         top = np.count_nonzero(node.reading.ladder.tails.above[0] > rate)
         bounds = np.concatenate([np.minimum(runs.bounds[:-2], top), [top], runs.bounds[-1:]])
-        return Runs(bounds, runs.words)
+        return LadderRuns(bounds, runs.words)
 
     rates = dict.fromkeys([false_alarm / len(nodes), false_alarm ** (1 / len(nodes))])
     return [[topped(*pair, rate) for pair in zip(nodes, layout, strict=True)] for rate in rates]
 
 
 def best_shifts(
-    nodes: Sequence[Node], layout: Layout, objective: Objective, count: int
-) -> list[Layout]:
+    nodes: Sequence[SensorNode], layout: Arrangement, objective: DesignObjective, count: int
+) -> list[Arrangement]:
     """The best local optima among shifts of all nodes together, best first.
 
     Each optimum goes with another fusion, such as k votes of n, and no change to one node leads
@@ -78,7 +80,9 @@ def best_shifts(
     return [shifted(nodes, layout, shifts[k]) for k in dips[found[dips].argsort()][:count]]
 
 
-def shaken(nodes: Sequence[Node], layout: Layout, generator: np.random.Generator) -> Layout:
+def shaken(
+    nodes: Sequence[SensorNode], layout: Arrangement, generator: np.random.Generator
+) -> Arrangement:
     """A random design around this one."""
     strength, result = generator.choice([0.25, 0.5, 1.0]), []
     for node, runs in zip(nodes, layout, strict=True):
@@ -86,11 +90,11 @@ def shaken(nodes: Sequence[Node], layout: Layout, generator: np.random.Generator
         bounds, words = node.reading.ladder.moved(runs, shift)
         if node.link.flip and generator.random() < 0.5:
             words = generator.permutation(node.words)[: node.levels]
-        result.append(Runs(bounds, words))
+        result.append(LadderRuns(bounds, words))
     return result
 
 
-def exhaustive(nodes: Sequence[Node], objective: Objective) -> Layout | None:
+def exhaustive(nodes: Sequence[SensorNode], objective: DesignObjective) -> Arrangement | None:
     """The best of all designs for discrete readings, or None if there are too many."""
     counts = [_count(node) for node in nodes]
     last = counts.index(max(counts))
@@ -103,7 +107,7 @@ def exhaustive(nodes: Sequence[Node], objective: Objective) -> Layout | None:
     if rests * len(nodes) > _MOST_CONVOLUTIONS or rests * counts[last] * cells > _MOST_CELLS:
         return None
     options = list(_options(nodes[last]))
-    received = nodes[last].output(Runs(*map(np.array, zip(*options, strict=True))))
+    received = nodes[last].output(LadderRuns(*map(np.array, zip(*options, strict=True))))
     best, least = None, np.inf
     for choice in product(
         *(combinations_with_replacement(_options(k), n) for k, n in kinds.items())
@@ -118,7 +122,7 @@ def exhaustive(nodes: Sequence[Node], objective: Objective) -> Layout | None:
     return best
 
 
-def _count(node: Node) -> int:
+def _count(node: SensorNode) -> int:
     """How many quantizers `_options` lists."""
     size, inner = node.reading.ladder.size, node.levels - 1
     if node.link.flip:
@@ -126,14 +130,14 @@ def _count(node: Node) -> int:
     return math.comb(size - 1, min(inner, size - 1))
 
 
-def _options(node: Node) -> Iterator[Runs]:
+def _options(node: SensorNode) -> Iterator[LadderRuns]:
     """Every quantizer that could be best. Only flips can make it pay to leave a word unused."""
     size, inner = node.reading.ladder.size, node.levels - 1
     if not node.link.flip:
         for bounds in combinations(range(1, size), min(inner, size - 1)):
             ends = [size] * (node.levels - len(bounds))
-            yield Runs(np.array([0, *bounds, *ends]), np.arange(node.levels))
+            yield LadderRuns(np.array([0, *bounds, *ends]), np.arange(node.levels))
         return
     for bounds in combinations_with_replacement(range(1, size + 1), inner):
         for words in permutations(range(1, node.words), inner):
-            yield Runs(np.array([0, *bounds, size]), np.array([0, *words]))
+            yield LadderRuns(np.array([0, *bounds, size]), np.array([0, *words]))

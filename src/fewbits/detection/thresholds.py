@@ -8,9 +8,9 @@ import numpy as np
 from scipy.optimize import brentq
 
 from fewbits.detection.evidence import Evidence
-from fewbits.detection.ladder import Rule
-from fewbits.detection.network import Network, mistakes
-from fewbits.detection.nodes import Node, outputs_of
+from fewbits.detection.ladder import CutRule
+from fewbits.detection.network import DesignedNetwork, mistakes
+from fewbits.detection.nodes import SensorNode, outputs_of
 from fewbits.detection.objectives import Mistakes
 from fewbits.detection.operating import ROUNDING
 from fewbits.detection.readings import ContinuousReading
@@ -20,14 +20,18 @@ _MOST_NUDGED = 8
 _MARGIN = 1e-13  # keeps the rate under its target in whatever order it is summed
 
 
-def at_prior(nodes: Sequence[Node], rules: Sequence[Rule], prior: float) -> Network:
+def at_prior(
+    nodes: Sequence[SensorNode], rules: Sequence[CutRule], prior: float
+) -> DesignedNetwork:
     """The network that decides for the likelier class."""
     scores = Scores.of(outputs_of(nodes, rules))
     threshold = np.floor(Mistakes.at_prior(prior).threshold / scores.step) * scores.step
-    return Network(nodes, rules, scores, float(threshold))
+    return DesignedNetwork(nodes, rules, scores, float(threshold))
 
 
-def at_false_alarm(nodes: Sequence[Node], rules: Sequence[Rule], target: float) -> Network:
+def at_false_alarm(
+    nodes: Sequence[SensorNode], rules: Sequence[CutRule], target: float
+) -> DesignedNetwork:
     """The network with the fewest misses whose false alarms do not pass the target.
 
     The thresholds on either side of the target are tried, each with one cut nudged to close
@@ -41,7 +45,7 @@ def at_false_alarm(nodes: Sequence[Node], rules: Sequence[Rule], target: float) 
     evidence = scores.summed(outputs)
     quiet = int(np.count_nonzero(evidence.tails.above[0] > target * ROUNDING))
     thresholds = [_below_atom(evidence, atom, scores.step) for atom in (quiet, quiet - 1)]
-    best = Network(nodes, rules, scores, thresholds[0])
+    best = DesignedNetwork(nodes, rules, scores, thresholds[0])
     rate, least = mistakes(evidence, best.threshold)
     if rate > target:  # by rounding alone, which is worth a nudge that costs as little
         least *= 1 + 1e-9
@@ -49,7 +53,7 @@ def at_false_alarm(nodes: Sequence[Node], rules: Sequence[Rule], target: float) 
     for j in movable[: _MOST_NUDGED if len(evidence.llr) < 2**14 else 1]:
         rest = scores.summed(outputs, without=j)
         for threshold in thresholds:
-            network = Network(nodes, rules, scores, threshold)
+            network = DesignedNetwork(nodes, rules, scores, threshold)
             for miss, rule in _nudges(network, j, rest, target):
                 if miss < least:
                     least, best = miss, replace(network, rules=[*rules[:j], rule, *rules[j + 1 :]])
@@ -70,8 +74,8 @@ def _below_atom(evidence: Evidence, atom: int, step: float) -> float:
 
 
 def _nudges(
-    network: Network, j: int, rest: Evidence, target: float
-) -> Iterator[tuple[float, Rule]]:
+    network: DesignedNetwork, j: int, rest: Evidence, target: float
+) -> Iterator[tuple[float, CutRule]]:
     """Each way to meet the target by moving one cut of sensor `j`, with its miss rate."""
     node, rule = network.nodes[j], network.rules[j]
     assert isinstance(node.reading, ContinuousReading)
@@ -79,8 +83,8 @@ def _nudges(
     # A conclusive word that the wrong class starts to send would no longer be scored as it is here.
     impossible = node.output(rule) == 0
 
-    def moved(k: int, cut: float) -> Rule:
-        return Rule(np.concatenate([rule.cuts[:k], [cut], rule.cuts[k + 1 :]]), rule.words)
+    def moved(k: int, cut: float) -> CutRule:
+        return CutRule(np.concatenate([rule.cuts[:k], [cut], rule.cuts[k + 1 :]]), rule.words)
 
     def excess(cut: float, k: int) -> float:
         return float(node.output(moved(k, cut))[0] @ by_word[:, 0] / target - (1 - _MARGIN))

@@ -8,14 +8,14 @@ from scipy import fft
 
 from fewbits.arrays import Floats
 from fewbits.detection.evidence import NOTHING, Evidence, log_ratio
-from fewbits.detection.readings import Reading
+from fewbits.detection.readings import SlicedReading
 from fewbits.detection.scores import MOST_SUMS, split_onto
 
 _POINTS = 2**18
 _REACH = 128.0  # ratios further from zero than this have no bearing on any rate
 
 
-def unquantized(readings: Sequence[Reading]) -> Evidence:
+def unquantized(readings: Sequence[SlicedReading]) -> Evidence:
     """The sum of all the readings' ratios: listed if few, and otherwise by Fourier transform."""
     finest = {reading: reading.finest_masses() for reading in set(readings)}
     total = NOTHING

@@ -21,15 +21,15 @@ from fewbits.export.encoders import (
 )
 from fewbits.export.lookups import (
     SCORE_BITS,
-    Lookup,
+    FusionLookup,
     Outcomes,
-    Patterns,
+    PatternSpace,
     Sums,
     narrowest,
     rounded,
     smallest_exact,
 )
-from fewbits.export.readings import READINGS, IntegerReading, Reading
+from fewbits.export.readings import READINGS, IntegerReading, ReadingType
 from fewbits.model import Model
 from fewbits.model.fusion import decide
 from fewbits.model.labels import number_text
@@ -84,7 +84,7 @@ def c_header(
     types = _column_types(model, readings, scale)
     if lost is None:
         lost = any(axis.lost is not None for table in model.fusion.tables for axis in table.axes)
-    patterns = Patterns(model.lossy_fusion if lost else model.fusion, bool(lost))
+    patterns = PatternSpace(model.lossy_fusion if lost else model.fusion, bool(lost))
     lookup = _fusion_lookup(patterns, score_bits)
     encoders = [encoder_for(sensor.quantizer, types) for sensor in model.sensors]
     columns = [c for e in encoders for c in (e.parts if isinstance(e, GroupEncoder) else [e])]
@@ -107,7 +107,7 @@ def c_header(
     return Header(text, sizes, lookup.size, tuple(cautions))
 
 
-def _column_types(model: Model, readings: str, scale: Scale) -> dict[str, Reading]:
+def _column_types(model: Model, readings: str, scale: Scale) -> dict[str, ReadingType]:
     if readings not in READINGS:
         raise ValueError(f"readings must be one of {', '.join(READINGS)}, not {readings!r}")
     reading = READINGS[readings]
@@ -125,7 +125,7 @@ def _column_types(model: Model, readings: str, scale: Scale) -> dict[str, Readin
     return types
 
 
-def _fusion_lookup(patterns: Patterns, score_bits: int | None) -> Lookup:
+def _fusion_lookup(patterns: PatternSpace, score_bits: int | None) -> FusionLookup:
     if score_bits is None:
         return smallest_exact(patterns, decide)
     if score_bits not in SCORE_BITS:
@@ -136,9 +136,9 @@ def _fusion_lookup(patterns: Patterns, score_bits: int | None) -> Lookup:
 def _cautions(
     model: Model,
     columns: Iterable[ColumnEncoder],
-    patterns: Patterns,
-    lookup: Lookup,
-    types: dict[str, Reading],
+    patterns: PatternSpace,
+    lookup: FusionLookup,
+    types: dict[str, ReadingType],
     data: Any,
 ) -> list[str]:
     numbers = [column for column in columns if isinstance(column, NumberEncoder)]

@@ -10,7 +10,7 @@ import numpy as np
 from sqlglot import exp
 
 from fewbits.export.columns import as_numeric, holds_long_integers, holds_text
-from fewbits.export.dialects import Dialect, Node, case, cast, text, total, whole
+from fewbits.export.dialects import Dialect, Expression, case, cast, text, total, whole
 from fewbits.model import (
     Calibration,
     CategoricalQuantizer,
@@ -25,7 +25,7 @@ from fewbits.model.fusion import SCORE_STEP
 Member = TypeVar("Member")
 
 
-def reading(dialect: Dialect, quantizer: ColumnQuantizer, column: Node) -> Node:
+def reading(dialect: Dialect, quantizer: ColumnQuantizer, column: Expression) -> Expression:
     """The column in the type that its quantizer compares."""
     if holds_text(quantizer):
         return cast(column, "TEXT")
@@ -36,7 +36,7 @@ def reading(dialect: Dialect, quantizer: ColumnQuantizer, column: Node) -> Node:
     return dialect.number(column)
 
 
-def code(dialect: Dialect, quantizer: ColumnQuantizer, value: Node) -> Node:
+def code(dialect: Dialect, quantizer: ColumnQuantizer, value: Expression) -> Expression:
     """The level of a reading. Missing is tested first, so it never falls into the last branch."""
     branches = [(dialect.is_missing(value), whole(quantizer.missing))]
     exact = holds_text(quantizer) or holds_long_integers(quantizer)
@@ -54,7 +54,7 @@ def code(dialect: Dialect, quantizer: ColumnQuantizer, value: Node) -> Node:
     return case(branches, whole(numeric.interval_levels[-1]))
 
 
-def literal(dialect: Dialect, value: Value) -> Node:
+def literal(dialect: Dialect, value: Value) -> Expression:
     if isinstance(value, str):
         return text(value)
     if isinstance(value, bool):
@@ -62,7 +62,7 @@ def literal(dialect: Dialect, value: Value) -> Node:
     return whole(value) if isinstance(value, int) else cast(dialect.real(value), "DOUBLE")
 
 
-def score(dialect: Dialect, fusion: Fusion, k: int, selected: Sequence[Node]) -> Node:
+def score(dialect: Dialect, fusion: Fusion, k: int, selected: Sequence[Expression]) -> Expression:
     """The score of class `k + 1`, added up in whole steps so that nothing is rounded."""
     constant, terms = 0, []
     for table, cell in zip(fusion.tables, selected, strict=True):
@@ -75,12 +75,14 @@ def score(dialect: Dialect, fusion: Fusion, k: int, selected: Sequence[Node]) ->
     return exp.Div(this=steps, expression=whole(round(1 / SCORE_STEP)), typed=True, safe=False)
 
 
-def cells(dialect: Dialect, fusion: Fusion, code_of: Callable[[int], Node]) -> list[Node]:
+def cells(
+    dialect: Dialect, fusion: Fusion, code_of: Callable[[int], Expression]
+) -> list[Expression]:
     """The cell that the codes select in each table."""
     return [_cell(dialect, table, code_of) for table in fusion.tables]
 
 
-def _cell(dialect: Dialect, table: Table, code_of: Callable[[int], Node]) -> Node:
+def _cell(dialect: Dialect, table: Table, code_of: Callable[[int], Expression]) -> Expression:
     terms = []
     for axis, stride in zip(table.axes, table.strides, strict=True):
         if axis.size == 2 and list(axis.slots) == sorted(axis.slots):  # a tree's split
@@ -93,13 +95,13 @@ def _cell(dialect: Dialect, table: Table, code_of: Callable[[int], Node]) -> Nod
     return reduce(lambda a, b: exp.Add(this=a, expression=b), terms or [whole(0)])
 
 
-def by_level(dialect: Dialect, level: Node, values: Sequence[float]) -> Node:
+def by_level(dialect: Dialect, level: Expression, values: Sequence[float]) -> Expression:
     """`values[level]`, as a double."""
     branches = [(whole(i), dialect.real(value)) for i, value in enumerate(values[:-1])]
     return cast(case(branches, dialect.real(values[-1]), of=level), "DOUBLE")
 
 
-def points(dialect: Dialect, card: Points, code_of: Callable[[int], Node]) -> Node:
+def points(dialect: Dialect, card: Points, code_of: Callable[[int], Expression]) -> Expression:
     terms = [by_level(dialect, code_of(j), values) for j, values in enumerate(card.by_sensor)]
     return total([dialect.real(card.base), *terms], "DOUBLE")
 
@@ -118,10 +120,10 @@ def reason_ranks(card: Points) -> list[list[int]]:
     ]
 
 
-def log_odds(dialect: Dialect, calibration: Calibration, value: Node) -> Node:
+def log_odds(dialect: Dialect, calibration: Calibration, value: Expression) -> Expression:
     """The calibration of a score."""
 
-    def line(start: float, height: float, slope: float) -> Node:
+    def line(start: float, height: float, slope: float) -> Expression:
         run = exp.Paren(this=value - exp.Paren(this=dialect.real(start)))
         return dialect.real(height) + run * dialect.real(slope)
 

@@ -16,7 +16,7 @@ from sqlglot import exp
 
 from fewbits.export.columns import checked_text
 
-Node: TypeAlias = Any  # a SQLGlot expression; its base class differs between releases
+Expression: TypeAlias = Any  # a SQLGlot expression; its base class differs between releases
 
 TESTED = ("sqlite", "duckdb", "postgres")
 GENERATED = ("bigquery", "databricks", "mysql", "redshift", "snowflake", "spark", "trino", "tsql")
@@ -28,38 +28,42 @@ _MOST_OPERANDS = 100  # SQLite takes 127 arguments to a function, and expression
 _MOST_BRANCHES = 16  # above this, indexing a list beats a CASE
 
 
-def whole(number: int) -> Node:
+def whole(number: int) -> Expression:
     return exp.Literal.number(int(number))
 
 
-def text(value: str) -> Node:
+def text(value: str) -> Expression:
     return exp.Literal.string(checked_text(value))
 
 
-def name(value: str) -> Node:
+def name(value: str) -> Expression:
     return exp.Identifier(this=checked_text(value), quoted=True)
 
 
-def cast(node: Node, kind: str) -> Node:
+def cast(node: Expression, kind: str) -> Expression:
     return exp.Cast(this=node, to=exp.DataType(this=exp.DataType.Type[kind]))
 
 
-def case(branches: Iterable[tuple[Node, Node]], otherwise: Node, of: Node = None) -> Node:
+def case(
+    branches: Iterable[tuple[Expression, Expression]], otherwise: Expression, of: Expression = None
+) -> Expression:
     whens = [exp.If(this=when, true=then) for when, then in branches]
     return exp.Case(this=of, ifs=whens, default=otherwise) if whens else otherwise
 
 
-def total(terms: Sequence[Node], kind: str) -> Node:
+def total(terms: Sequence[Expression], kind: str) -> Expression:
     """The terms added from left to right, as BIGINT or DOUBLE."""
 
-    def add(run: Sequence[Node]) -> Node:
+    def add(run: Sequence[Expression]) -> Expression:
         first = cast(run[0], kind)  # or PostgreSQL would add small literals in 32 bits
         return reduce(lambda a, b: exp.Add(this=a, expression=b), run[1:], first)
 
     return _in_runs(terms, add)
 
 
-def _in_runs(terms: Sequence[Node], combine: Callable[[Sequence[Node]], Node]) -> Node:
+def _in_runs(
+    terms: Sequence[Expression], combine: Callable[[Sequence[Expression]], Expression]
+) -> Expression:
     if len(terms) <= _MOST_OPERANDS:
         return combine(terms)
     starts = range(0, len(terms), _MOST_OPERANDS)
@@ -76,7 +80,7 @@ class Dialect:
             known = ", ".join(TESTED + GENERATED)
             raise ValueError(f"dialect must be one of {known}, not {self.name!r}")
 
-    def real(self, number: float) -> Node:
+    def real(self, number: float) -> Expression:
         """Exactly this double."""
         number = float(number)
         digits = repr(number)
@@ -87,7 +91,7 @@ class Dialect:
             return exp.Literal(this=digits, is_string=False)
         return _by_arithmetic(number)
 
-    def number(self, column: Node) -> Node:
+    def number(self, column: Expression) -> Expression:
         """A column as a double, with NULL for NaN where NaN would pass for a large number."""
         if self.name == "sqlite":  # where empty text, as CSV imports leave it, would become zero
             return cast(exp.Nullif(this=column, expression=text("")), "DOUBLE")
@@ -96,24 +100,26 @@ class Dialect:
             return exp.Nullif(this=reading, expression=cast(text("NaN"), "DOUBLE"))
         return reading
 
-    def is_missing(self, reading: Node) -> Node:
+    def is_missing(self, reading: Expression) -> Expression:
         absent = exp.Is(this=reading.copy(), expression=exp.Null())
         if self.name in ("bigquery", "trino"):
             nan = exp.NEQ(this=reading.copy(), expression=reading.copy())
             return exp.Or(this=absent, expression=nan)
         return absent
 
-    def equals_any(self, reading: Node, values: Sequence[float]) -> list[Node]:
+    def equals_any(self, reading: Expression, values: Sequence[float]) -> list[Expression]:
         """Tests, one of which holds if the reading is one of the values."""
         finite = [self.real(value) for value in values if math.isfinite(value)]
-        tests: list[Node] = [exp.In(this=reading.copy(), expressions=finite)] if finite else []
+        tests: list[Expression] = (
+            [exp.In(this=reading.copy(), expressions=finite)] if finite else []
+        )
         for sign, beyond in ((1, exp.GT), (-1, exp.LT)):
             if sign * math.inf in values:  # which has no literal
                 largest = self.real(sign * sys.float_info.max)
                 tests.append(beyond(this=reading.copy(), expression=largest))
         return tests
 
-    def greatest(self, terms: Sequence[Node], floor: int = 0) -> Node:
+    def greatest(self, terms: Sequence[Expression], floor: int = 0) -> Expression:
         """The largest of the terms and `floor`. None may be NULL."""
         # Asking for the database's own way with NULL stops SQLGlot from emulating another.
         native = self.name in _GREATEST_SKIPS_NULL
@@ -122,7 +128,7 @@ class Dialect:
             lambda run: exp.Greatest(this=whole(floor), expressions=list(run), ignore_nulls=native),
         )
 
-    def pick(self, index: Node, values: Sequence[int]) -> Node:
+    def pick(self, index: Expression, values: Sequence[int]) -> Expression:
         """`values[index]`."""
         if len(values) <= _MOST_BRANCHES or self.name not in TESTED:
             branches = [(whole(i), whole(v)) for i, v in enumerate(values) if v != values[-1]]
@@ -139,7 +145,9 @@ class Dialect:
         array = exp.Cast(this=literal, to=exp.DataType.build("ARRAY<BIGINT>"))
         return exp.Bracket(this=exp.Paren(this=array), expressions=[index + 1], offset=1)
 
-    def select(self, columns: Sequence[Node], source: Node, *, reused: bool = False) -> Node:
+    def select(
+        self, columns: Sequence[Expression], source: Expression, *, reused: bool = False
+    ) -> Expression:
         """One step of a query; `reused` if later steps read its columns many times."""
         if len(columns) > (most := _MOST_COLUMNS.get(self.name, math.inf)):
             raise ValueError(
@@ -153,7 +161,7 @@ class Dialect:
         return step
 
 
-def _by_arithmetic(number: float) -> Node:
+def _by_arithmetic(number: float) -> Expression:
     """SQLite can misread a decimal by one unit, but it reads integers and divides exactly."""
     decimal = Decimal(repr(number))
     places = -int(decimal.as_tuple().exponent)

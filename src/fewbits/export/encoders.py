@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from fewbits.export.columns import as_numeric, holds_long_integers, holds_text
-from fewbits.export.lookups import Lookup, Outcomes, Patterns, narrowest, smallest_exact
-from fewbits.export.readings import READINGS, IntegerReading, Reading, Restated, restate
+from fewbits.export.lookups import FusionLookup, Outcomes, PatternSpace, narrowest, smallest_exact
+from fewbits.export.readings import READINGS, IntegerReading, ReadingType, Restated, restate
 from fewbits.model import (
     CategoricalQuantizer,
     ColumnQuantizer,
@@ -56,7 +56,7 @@ class GroupEncoder:
 
     quantizer: GroupQuantizer
     parts: tuple[ColumnEncoder, ...]
-    lookup: Lookup
+    lookup: FusionLookup
     output: NumberEncoder | None
 
     @property
@@ -64,20 +64,22 @@ class GroupEncoder:
         return sum(piece.size for piece in (*self.parts, self.lookup, self.output) if piece)
 
 
-def encoder_for(quantizer: Quantizer, readings: dict[str, Reading]) -> ColumnEncoder | GroupEncoder:
+def encoder_for(
+    quantizer: Quantizer, readings: dict[str, ReadingType]
+) -> ColumnEncoder | GroupEncoder:
     """`readings` has the type of each column."""
     if not isinstance(quantizer, GroupQuantizer):
         return _column_encoder(quantizer, readings[quantizer.column])
     parts = tuple(_column_encoder(part, readings[part.column]) for part in quantizer.parts)
     output = quantizer.output
-    lookup = smallest_exact(Patterns(quantizer.rule, False), lambda s: output.encode(s[:, 0]))
+    lookup = smallest_exact(PatternSpace(quantizer.rule, False), lambda s: output.encode(s[:, 0]))
     if isinstance(lookup, Outcomes):
         return GroupEncoder(quantizer, parts, lookup, None)
     score = IntegerReading(lookup.total_size, 1 / lookup.step)
     return GroupEncoder(quantizer, parts, lookup, NumberEncoder(output, restate(output, score)))
 
 
-def _column_encoder(quantizer: ColumnQuantizer, reading: Reading) -> ColumnEncoder:
+def _column_encoder(quantizer: ColumnQuantizer, reading: ReadingType) -> ColumnEncoder:
     if holds_text(quantizer) and isinstance(quantizer, CategoricalQuantizer):
         known = [(str(c), k) for c, k in quantizer.level_of.items() if k != quantizer.unseen]
         return TextEncoder(quantizer, tuple(sorted(known)))  # code points sort as UTF-8 does

@@ -25,7 +25,7 @@ def narrowest(values: object) -> Array:
 
 
 @dataclass(frozen=True)
-class Patterns:
+class PatternSpace:
     """Every pattern of codes that a rule can tell apart; with `lost`, of lost messages too."""
 
     fusion: Fusion
@@ -69,12 +69,12 @@ class Patterns:
 class Outcomes:
     """The outcome of each pattern, in `width` bits, packed from the low bit of each byte."""
 
-    patterns: Patterns
+    patterns: PatternSpace
     width: int
     packed: Bytes
 
     @classmethod
-    def of(cls, patterns: Patterns, outcomes: Ints) -> "Outcomes":
+    def of(cls, patterns: PatternSpace, outcomes: Ints) -> "Outcomes":
         width = 1 << bits_for(max(int(outcomes.max()).bit_length(), 1))
         bits = np.unpackbits(outcomes.astype(np.uint8)[:, None], 1, width, bitorder="little")
         return cls(patterns, width, np.packbits(bits, bitorder="little"))
@@ -138,7 +138,7 @@ class Sums:
         return self.plan.nbytes + self.axes.nbytes + self.scores.nbytes
 
 
-Lookup: TypeAlias = Outcomes | Sums
+FusionLookup: TypeAlias = Outcomes | Sums
 
 
 def rounded(fusion: Fusion, bits: int) -> Fusion:
@@ -150,13 +150,13 @@ def rounded(fusion: Fusion, bits: int) -> Fusion:
     return Fusion(tuple(Table.of(t.axes, np.rint(t.array / step) * step) for t in fusion.tables))
 
 
-def smallest_exact(patterns: Patterns, outcome: Callable[[Floats], Ints]) -> Lookup:
+def smallest_exact(patterns: PatternSpace, outcome: Callable[[Floats], Ints]) -> FusionLookup:
     """The smallest storage that gives the same `outcome` of the scores for every pattern.
 
     Scores are rounded only where trying every pattern shows that nothing changes.
     """
     fusion = patterns.fusion
-    best: Lookup = Sums.of(fusion, patterns.lost)
+    best: FusionLookup = Sums.of(fusion, patterns.lost)
     if not patterns.can_be_tried:
         return best
     wanted = outcome(patterns.scores(fusion))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
-from fewbits.export.dialects import Dialect, Node, name
+from fewbits.export.dialects import Dialect, Expression, name
 
 
 class Query:
@@ -14,18 +14,18 @@ class Query:
         self._dialect = dialect
         parts = dict(zip(("this", "db", "catalog"), map(name, reversed(table)), strict=False))
         self._table = exp.Table(**parts, alias=exp.TableAlias(this=exp.to_identifier("t")))
-        self._steps: list[tuple[str, Mapping[str, Node]]] = []
+        self._steps: list[tuple[str, Mapping[str, Expression]]] = []
 
-    def source(self, column: str) -> Node:
+    def source(self, column: str) -> Expression:
         """A column of the user's table, for the first step."""
         # Unqualified, SQLite would take a misspelt name for a string.
         return exp.Column(this=name(column), table=exp.to_identifier("t"))
 
-    def step(self, title: str, columns: Mapping[str, Node]) -> None:
+    def step(self, title: str, columns: Mapping[str, Expression]) -> None:
         if columns or not self._steps:
             self._steps.append((f"fewbits_{title}", columns))
 
-    def sql(self, outputs: Mapping[str, Node]) -> str:
+    def sql(self, outputs: Mapping[str, Expression]) -> str:
         """The statement that ends by selecting `outputs` under their names."""
         sources = [self._table, *(exp.to_table(title) for title, _ in self._steps)]
         columns = [exp.Alias(this=node, alias=name(alias)) for alias, node in outputs.items()]
@@ -42,10 +42,10 @@ class Query:
         return str(statement.sql(self._dialect.name, pretty=True, copy=False, max_text_width=100))
 
 
-def column(word: str) -> Node:
+def column(word: str) -> Expression:
     """A column that an earlier step defined."""
     return exp.Column(this=exp.Identifier(this=word, quoted=False))
 
 
-def _named(node: Node, word: str) -> Node:
+def _named(node: Expression, word: str) -> Expression:
     return exp.Alias(this=node, alias=exp.Identifier(this=word, quoted=False))

@@ -81,9 +81,9 @@ class IntegerReading:
         return str(reading)
 
 
-Reading: TypeAlias = FloatReading | IntegerReading
+ReadingType: TypeAlias = FloatReading | IntegerReading
 
-READINGS: dict[str, Reading] = {
+READINGS: dict[str, ReadingType] = {
     "double": FloatReading(8),
     "float": FloatReading(4),
     "int32": IntegerReading(4),
@@ -95,14 +95,14 @@ READINGS: dict[str, Reading] = {
 class Restated:
     """A numeric quantizer in readings of one type."""
 
-    reading: Reading
+    reading: ReadingType
     cuts: tuple[float, ...]
     levels: tuple[int, ...]  # of each interval
     special: tuple[tuple[float, int], ...]  # sorted
     complete: bool  # whether every interval and special value can still be reached
 
 
-def restate(quantizer: NumericQuantizer, reading: Reading) -> Restated:
+def restate(quantizer: NumericQuantizer, reading: ReadingType) -> Restated:
     level_from = {}
     for cut, level in zip(quantizer.cuts, quantizer.interval_levels[1:], strict=True):
         if (first := reading.at_least(cut)) is not None:

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from fewbits.export.columns import column_quantizers, holds_text
 from fewbits.export.encoders import NumberEncoder
-from fewbits.export.lookups import Patterns
-from fewbits.export.readings import IntegerReading, Reading
+from fewbits.export.lookups import PatternSpace
+from fewbits.export.readings import IntegerReading, ReadingType
 from fewbits.model import Fusion, Model
 from fewbits.model.fusion import decide
 
@@ -43,7 +43,7 @@ def moved_cuts(encoders: Iterable[NumberEncoder]) -> list[str]:
     ]
 
 
-def changed_patterns(patterns: Patterns, stored: Fusion) -> list[str]:
+def changed_patterns(patterns: PatternSpace, stored: Fusion) -> list[str]:
     """Say how many patterns of codes rounded scores decide otherwise, or bound where they do."""
     exact = patterns.fusion
     if stored == exact:
@@ -58,7 +58,7 @@ def changed_patterns(patterns: Patterns, stored: Fusion) -> list[str]:
 
 
 def changed_rows(
-    model: Model, stored: Fusion, readings: dict[str, Reading], data: Any
+    model: Model, stored: Fusion, readings: dict[str, ReadingType], data: Any
 ) -> list[str]:
     """Say how many rows of `data` the device would decide otherwise."""
     frame = model.frame(data)

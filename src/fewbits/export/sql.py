@@ -7,7 +7,7 @@ from sqlglot import exp
 from fewbits.checks import whole_number
 from fewbits.export import clauses
 from fewbits.export.columns import column_quantizers
-from fewbits.export.dialects import Dialect, Node, case, text, total, whole
+from fewbits.export.dialects import Dialect, Expression, case, text, total, whole
 from fewbits.export.queries import Query, column
 from fewbits.model import GroupQuantizer, Model, Points
 
@@ -109,24 +109,24 @@ class _Writer:
         query.step("local_scores", local)
         query.step("codes", codes)
 
-    def _code(self, j: int) -> Node:
+    def _code(self, j: int) -> Expression:
         return column(f"code_{j}") if self.model.sensors[j].levels > 1 else whole(0)
 
-    def _score(self, k: int) -> Node:
+    def _score(self, k: int) -> Expression:
         return column(f"score_{k}") if k else self.dialect.real(0.0)
 
-    def _best(self) -> Node:
+    def _best(self) -> Expression:
         return self.dialect.greatest([self._score(k) for k in self.classes[1:]])
 
     def _card(self) -> Points:
         assert self.model.card is not None
         return self.model.card
 
-    def codes(self) -> dict[str, Node]:
+    def codes(self) -> dict[str, Expression]:
         sensors = enumerate(self.model.sensors)
         return {f"code_{s.name}": self._code(j) for j, s in sensors if s.levels > 1}
 
-    def prediction(self) -> dict[str, Node]:
+    def prediction(self) -> dict[str, Expression]:
         values = self.model.classes
         mixed = len({isinstance(value, str) for value in values}) > 1
         labels = [clauses.literal(self.dialect, str(v) if mixed else v) for v in values]
@@ -135,12 +135,12 @@ class _Writer:
         branches = [(self._score(k), labels[k]) for k in self.classes[:-1]]
         return {"prediction": case(branches, labels[-1], of=self._best())}
 
-    def score(self) -> dict[str, Node]:
+    def score(self) -> dict[str, Expression]:
         if len(self.classes) == 2:
             return {"score": self._score(1)}
         return {f"score_{k}": self._score(k) for k in self.classes}
 
-    def probability(self) -> dict[str, Node]:
+    def probability(self) -> dict[str, Expression]:
         two = len(self.classes) == 2
         self.query.step("best", {"best": self.dialect.real(0.0) if two else self._best()})
         self.query.step("gaps", {f"gap_{k}": self._score(k) - column("best") for k in self.classes})
@@ -160,7 +160,7 @@ class _Writer:
             else {f"probability_{k}": shares[k] for k in self.classes}
         )
 
-    def woe(self) -> dict[str, Node]:
+    def woe(self) -> dict[str, Expression]:
         found = {}
         for j, table in enumerate(self.model.woe_tables):
             for k, values in enumerate(table.T.tolist(), 1):
@@ -168,10 +168,10 @@ class _Writer:
                 found[title] = clauses.by_level(self.dialect, self._code(j), values)
         return found
 
-    def points(self) -> dict[str, Node]:
+    def points(self) -> dict[str, Expression]:
         return {"points": clauses.points(self.dialect, self._card(), self._code)}
 
-    def reasons(self) -> dict[str, Node]:
+    def reasons(self) -> dict[str, Expression]:
         top = whole_number("top", self.top, 1, _MOST_REASONS)
         sensors = self.model.sensors
         ranks = {j: r for j, r in enumerate(clauses.reason_ranks(self._card())) if any(r)}
@@ -191,5 +191,5 @@ class _Writer:
         return reasons
 
 
-def _words(prefix: str) -> Callable[[int], Node]:
+def _words(prefix: str) -> Callable[[int], Expression]:
     return lambda i: column(f"{prefix}_{i}")

@@ -15,7 +15,7 @@ from fewbits.files.kinds import Kind
 from fewbits.files.pieces import pieces_of, preview
 from fewbits.files.settings import Reading, Roles
 from fewbits.files.source import Piece
-from fewbits.files.table import Table
+from fewbits.files.table import FileTable
 from fewbits.files.training import training_data
 from fewbits.files.weights import read_some_weights
 from fewbits.tasks import Add, Runner, ThisMachine, in_tree
@@ -44,7 +44,7 @@ class _Schema:
         for table in piece.tables(size, needed, report):
             yield self._typed(table.without(table.bare), columns)
 
-    def _typed(self, table: Table, columns: Collection[str]) -> tuple[Any, ...]:
+    def _typed(self, table: FileTable, columns: Collection[str]) -> tuple[Any, ...]:
         target = table.find(self.target, "--target")
         weight = None if self.weight is None else table.find(self.weight, "--weight")
         return (

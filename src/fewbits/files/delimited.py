@@ -1,4 +1,4 @@
-"""CSV and its kin. `settle` looks at the top of the text, and the `Layout` then reads all of it.
+"""CSV and its kin. `settle` looks at the top of the text, and its `TextLayout` reads all of it.
 
 Both take UTF-8 bytes. To read a later block of whole rows, replace the layout's `skipped_lines`
 with 0 and its `first_row` with the block's own.
@@ -19,7 +19,7 @@ import polars as pl
 from fewbits.files.header import (
     SAMPLED_ROWS,
     SEARCHED_ROWS,
-    Header,
+    HeaderRow,
     cells_of,
     extent,
     find_header,
@@ -29,7 +29,7 @@ from fewbits.files.header import (
 )
 from fewbits.files.settings import Reading
 from fewbits.files.spelling import key
-from fewbits.files.table import Notation, Table, empty_rows
+from fewbits.files.table import FileTable, Notation, empty_rows
 
 _SEPARATORS = ",;\t| "
 # Longer whole numbers stay text at first, because floats might merge them.
@@ -43,7 +43,7 @@ class _Cells(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layout:
+class TextLayout:
     """All that is needed to read one file's rows."""
 
     source: str
@@ -54,10 +54,10 @@ class Layout:
     notation: Notation
     plain: frozenset[int]  # columns that start with plain numbers, so worth parsing directly
 
-    def read(self, content: bytes) -> tuple[Table, int]:
+    def read(self, content: bytes) -> tuple[FileTable, int]:
         """The table, and how many rows it spans with its blank lines."""
         cells, blank_lines = self._regular_cells(content) or self._irregular_cells(content)
-        table = Table.of(self.source, self.names, cells, self.first_row, self.notation)
+        table = FileTable.of(self.source, self.names, cells, self.first_row, self.notation)
         table = replace(table, bare=empty_rows(cells))
         # With one column, a blank line is how a missing value is written.
         return table.without(blank_lines) if cells.width > 1 else table, cells.height
@@ -134,15 +134,15 @@ class _Record(NamedTuple):
     lines: int  # read so far; a quoted cell may span several
 
 
-class _Trial(NamedTuple):
+class _Attempt(NamedTuple):
     separator: str
     records: list[_Record]
-    header: Header | None
+    header: HeaderRow | None
 
 
 def settle(
     source: str, content: bytes, reading: Reading, expected: Collection[str], text: Collection[str]
-) -> Layout:
+) -> TextLayout:
     """The layout that shows the most `expected` names. Columns in `text` stay as written."""
     separator, records, found = _best_trial(source, content, reading, expected)
     header = require_header(source, found, reading)
@@ -162,10 +162,14 @@ def settle(
             if sample and key(name) not in as_written and all(map(_PLAIN_NUMBER.fullmatch, sample)):
                 plain.add(j)
     skipped = records[above - 1].lines if above else 0
-    return Layout(source, separator, header.names, skipped, above + 1, notation, frozenset(plain))
+    return TextLayout(
+        source, separator, header.names, skipped, above + 1, notation, frozenset(plain)
+    )
 
 
-def _best_trial(source: str, content: bytes, reading: Reading, expected: Collection[str]) -> _Trial:
+def _best_trial(
+    source: str, content: bytes, reading: Reading, expected: Collection[str]
+) -> _Attempt:
     count = (reading.header_row or SEARCHED_ROWS) + SAMPLED_ROWS
     trials, failures = [], []
     for separator in reading.separator or _SEPARATORS:
@@ -175,7 +179,7 @@ def _best_trial(source: str, content: bytes, reading: Reading, expected: Collect
             failures.append((separator, failure))
             continue
         header = find_header([r.fields for r in records], expected, reading.header_row)
-        trials.append(_Trial(separator, records, header))
+        trials.append(_Attempt(separator, records, header))
         if expected and _merit(trials[-1])[:2] == (len(expected), True):
             break
     best = max(trials, key=_merit, default=None)
@@ -184,7 +188,7 @@ def _best_trial(source: str, content: bytes, reading: Reading, expected: Collect
     return best
 
 
-def _merit(trial: _Trial) -> tuple[int, ...]:
+def _merit(trial: _Attempt) -> tuple[int, ...]:
     header = trial.header
     if header is None:
         return ()

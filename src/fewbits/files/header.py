@@ -13,7 +13,7 @@ from fewbits.files.settings import Reading
 from fewbits.files.spelling import is_missing_number, key, tidy
 from fewbits.files.table import Notation, warn
 
-Rows: TypeAlias = Sequence[Sequence[str]]
+TextRows: TypeAlias = Sequence[Sequence[str]]
 
 SEARCHED_ROWS = 100  # the header is looked for this far down
 SAMPLED_ROWS = 200  # and so many more show how the values are written
@@ -23,7 +23,7 @@ _STARTS_A_NUMBER = re.compile(r"(?i)\W*(\d(?!/\D)|inf(inity)?\s*$)")  # but 1/s 
 
 
 @dataclass(frozen=True)
-class Header:
+class HeaderRow:
     """`row` counts from 1, and is 0 where the file has no header."""
 
     row: int
@@ -32,18 +32,18 @@ class Header:
     fits: bool  # whether it is as wide as most rows
 
 
-def find_header(rows: Rows, expected: Collection[str], stated: int | None) -> Header | None:
+def find_header(rows: TextRows, expected: Collection[str], stated: int | None) -> HeaderRow | None:
     """The first row as wide as the table, unless another holds more of the expected names."""
     extents = list(map(extent, rows))
     if not any(extents) or (stated or 0) > len(rows):
         return None
     if stated == 0:
-        return Header(0, tuple(f"x{j}" for j in range(max(extents))), 0, True)
+        return HeaderRow(0, tuple(f"x{j}" for j in range(max(extents))), 0, True)
     width, keys = median_high(filter(None, extents)), {*map(key, expected)}
 
-    def header(i: int) -> Header:
+    def header(i: int) -> HeaderRow:
         names = tuple(map(tidy, rows[i]))
-        return Header(i + 1, names, len(keys & {*map(key, names)}), extents[i] >= width)
+        return HeaderRow(i + 1, names, len(keys & {*map(key, names)}), extents[i] >= width)
 
     if stated is not None:
         return header(stated - 1)
@@ -56,7 +56,7 @@ def find_header(rows: Rows, expected: Collection[str], stated: int | None) -> He
     return best
 
 
-def require_header(source: str, header: Header | None, reading: Reading) -> Header:
+def require_header(source: str, header: HeaderRow | None, reading: Reading) -> HeaderRow:
     """Refuse a file whose first row of data would be taken for its names."""
     if header is None or not any(header.names):
         where = f" at --header-row {reading.header_row}" if reading.header_row else ""
@@ -71,7 +71,7 @@ def require_header(source: str, header: Header | None, reading: Reading) -> Head
     return header
 
 
-def rows_above_data(source: str, header: Header, rows: Rows) -> int:
+def rows_above_data(source: str, header: HeaderRow, rows: TextRows) -> int:
     """The rows down to the header, and one more if it gives the units of the numeric columns."""
     first, *below = rows[header.row :] or [[]]
     if not header.row or any(map(_STARTS_A_NUMBER.match, first)):
@@ -83,7 +83,7 @@ def rows_above_data(source: str, header: Header, rows: Rows) -> int:
     return header.row
 
 
-def find_notation(rows: Rows, reading: Reading, *, point_is_usual: bool = True) -> Notation:
+def find_notation(rows: TextRows, reading: Reading, *, point_is_usual: bool = True) -> Notation:
     """How these rows of data write their numbers."""
     cells = pl.Series([cell for row in rows for cell in row], dtype=pl.String)
     decimal = reading.decimal or reading.usual_decimal or decimal_shown(cells)
@@ -95,7 +95,7 @@ def extent(row: Sequence[str]) -> int:
     return next((j + 1 for j in reversed(range(len(row))) if row[j].strip()), 0)
 
 
-def cells_of(rows: Rows, j: int) -> list[str]:
+def cells_of(rows: TextRows, j: int) -> list[str]:
     """The cells of one column that are not empty."""
     return [row[j] for row in rows if j < len(row) and row[j]]
 
@@ -104,7 +104,7 @@ def _holds_numbers(cells: list[str]) -> bool:
     return 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) > len(cells)
 
 
-def _recurs(header: Header, keys: set[str], below: Rows) -> bool:
+def _recurs(header: HeaderRow, keys: set[str], below: TextRows) -> bool:
     """Whether a matched name comes again in its column, as a value would."""
     matched = {j: key(name) for j, name in enumerate(header.names) if key(name) in keys}
     return any(name in map(key, cells_of(below, j)) for j, name in matched.items())

@@ -8,7 +8,7 @@ import polars as pl
 from fewbits.files.kinds import Kind, as_codes, exact_numbers, respelled
 from fewbits.files.numbers import Numbers, read_numbers, read_truths
 from fewbits.files.spelling import key, missing_categories, tidy
-from fewbits.files.table import Column, blank, flag, warn
+from fewbits.files.table import FileColumn, blank, flag, warn
 
 MOST_CATEGORIES = 1000  # unless the user says that the column is categorical
 _FEWEST_IDENTIFIERS = 20  # fewer distinct values than this say nothing either way
@@ -16,7 +16,7 @@ _IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?id|index|row|unnamed: \d+)|.*[a-z]
 _DATE = r"^\s*(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d)([ T].*)?$"
 
 
-def feature(column: Column, role: str | None) -> pl.Series | None:
+def feature(column: FileColumn, role: str | None) -> pl.Series | None:
     """The column as numbers or tidy categories, or None, with a warning, if it is neither."""
     if role == "--categorical":
         return _as_written(column)
@@ -45,13 +45,13 @@ def feature(column: Column, role: str | None) -> pl.Series | None:
     return None
 
 
-def _as_written(column: Column) -> pl.Series:
+def _as_written(column: FileColumn) -> pl.Series:
     """A column that the user calls categorical: codes as numbers, and text only trimmed."""
     codes = as_codes(column, read_numbers(column))
     return Kind((), as_written=True).read(column)[0] if codes is None else codes
 
 
-def labels(column: Column, *, as_written: bool) -> pl.Series:
+def labels(column: FileColumn, *, as_written: bool) -> pl.Series:
     """The target, which must have a class in every row."""
     if as_written:
         values = _as_written(column)
@@ -70,7 +70,7 @@ def kind_of(values: pl.Series, *, as_written: bool, is_target: bool = False) -> 
     return Kind(None if is_numeric else tuple(values.drop_nulls().unique().sort()), as_written)
 
 
-def require_labels(column: Column, values: pl.Series, remedy: str = "") -> pl.Series:
+def require_labels(column: FileColumn, values: pl.Series, remedy: str = "") -> pl.Series:
     if values.has_nulls():
         cell = column.first(values.is_null()).strip()
         spelled = f" ({cell!r}): remove the row{remedy}" if cell else ": remove the row"
@@ -78,7 +78,7 @@ def require_labels(column: Column, values: pl.Series, remedy: str = "") -> pl.Se
     return values
 
 
-def _is_numeric(column: Column, found: Numbers) -> bool:
+def _is_numeric(column: FileColumn, found: Numbers) -> bool:
     """Whether at least half of the cells, or most of the distinct values, are numbers."""
     if not found.words.any():
         return True
@@ -103,12 +103,12 @@ def _not_categories(words: pl.Series) -> str | None:
     return None
 
 
-def _leave_out(column: Column, reason: str, remedy: str | None) -> None:
+def _leave_out(column: FileColumn, reason: str, remedy: str | None) -> None:
     use = f"; pass {flag(remedy, column.name)} to use it" if remedy else ""
     warn(f"left out column {column.name!r}, which {reason}{use}")
 
 
-def _categories(column: Column, *, is_target: bool = False) -> pl.Series:
+def _categories(column: FileColumn, *, is_target: bool = False) -> pl.Series:
     """Each value in its commonest spelling, the first in sorted order on a tie."""
     text = column.text()
     written: dict[str, int] = dict(text.drop_nulls().alias("text").value_counts().iter_rows())

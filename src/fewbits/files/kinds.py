@@ -8,7 +8,7 @@ import polars as pl
 
 from fewbits.files.numbers import Numbers, read_numbers, read_truths, require_numbers
 from fewbits.files.spelling import TRUTHS, by_key, is_missing_number, key, missing_categories, tidy
-from fewbits.files.table import Column, flag
+from fewbits.files.table import FileColumn, flag
 from fewbits.model import Value
 
 
@@ -19,7 +19,7 @@ class Kind(NamedTuple):
     as_written: bool = False
     fitted: bool = False  # a model's kind, which further rows cannot add to
 
-    def read(self, column: Column) -> tuple[pl.Series, list[str]]:
+    def read(self, column: FileColumn) -> tuple[pl.Series, list[str]]:
         """The values, and the cells that had to be matched and spell no known category."""
         if self.known is None:
             found = read_numbers(column)
@@ -41,7 +41,7 @@ class Kind(NamedTuple):
         return _matched(column, self.known, admit=not self.fitted)
 
 
-def exact_numbers(column: Column, found: Numbers) -> pl.Series:
+def exact_numbers(column: FileColumn, found: Numbers) -> pl.Series:
     """Floats, or integers where floats might merge them, so that the estimator can tell."""
     values = require_numbers(column, found, f", or {flag('categorical', column.name)}")
     if not column.cells.dtype.is_float() and (values.abs() >= 2**53).any():
@@ -51,7 +51,7 @@ def exact_numbers(column: Column, found: Numbers) -> pl.Series:
     return values
 
 
-def as_codes(column: Column, found: Numbers) -> pl.Series | None:
+def as_codes(column: FileColumn, found: Numbers) -> pl.Series | None:
     """The column as booleans, integers or floats, if that loses nothing of how it is written."""
     if (truths := read_truths(column, found)) is not None:
         return truths
@@ -68,7 +68,9 @@ def as_codes(column: Column, found: Numbers) -> pl.Series | None:
     return values.cast(pl.Int64) if (values == values.floor()).all() else values
 
 
-def _matched(column: Column, known: Sequence[Value], *, admit: bool) -> tuple[pl.Series, list[str]]:
+def _matched(
+    column: FileColumn, known: Sequence[Value], *, admit: bool
+) -> tuple[pl.Series, list[str]]:
     """Each cell as the known value that it spells, and the cells that spell none.
 
     Those stay as they are, unless told to `admit` them as further values of the same sort.
@@ -109,7 +111,7 @@ def respelled(text: pl.Series, values: Mapping[str, Value | None]) -> pl.Series:
     return distinct.gather(text.replace_strict(list(values), positions, default=len(values)))
 
 
-def _numbers(column: Column, text: pl.Series, cells: pl.Series) -> dict[str, Value]:
+def _numbers(column: FileColumn, text: pl.Series, cells: pl.Series) -> dict[str, Value]:
     """The number or truth that each distinct cell spells; long integers are kept exact."""
     rows = column.rows.filter(text.is_first_distinct() & text.is_not_null())
     notation = column.notation

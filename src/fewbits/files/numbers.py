@@ -5,7 +5,7 @@ from typing import NamedTuple
 import polars as pl
 
 from fewbits.files.spelling import TRUTHS, is_missing_number, key
-from fewbits.files.table import Column, flag
+from fewbits.files.table import FileColumn, flag
 
 # Digits in groups, for each decimal mark. Groups of two are the Indian way.
 _GROUPED = {
@@ -44,7 +44,7 @@ def decimal_shown(text: pl.Series) -> str | None:
     return None if lead == 0 else "." if lead > 0 else ","
 
 
-def read_numbers(column: Column) -> Numbers:
+def read_numbers(column: FileColumn) -> Numbers:
     """The column as floats, in the file's notation unless only the other one fits."""
     cells, notation = column.cells, column.notation
     if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
@@ -60,7 +60,7 @@ def read_numbers(column: Column) -> Numbers:
     return found
 
 
-def require_numbers(column: Column, found: Numbers, remedy: str = "") -> pl.Series:
+def require_numbers(column: FileColumn, found: Numbers, remedy: str = "") -> pl.Series:
     """The values, if no cell is a word."""
     if not found.words.any():
         return found.values
@@ -73,7 +73,7 @@ def require_numbers(column: Column, found: Numbers, remedy: str = "") -> pl.Seri
     raise column.refusal(problem, found.words)
 
 
-def read_truths(column: Column, found: Numbers) -> pl.Series | None:
+def read_truths(column: FileColumn, found: Numbers) -> pl.Series | None:
     """The column as booleans, if it holds true and false and no other word or number."""
     if column.cells.dtype == pl.Boolean:
         return column.cells
@@ -93,7 +93,7 @@ def _plain(text: pl.Series, mark: str) -> pl.Series:
     return text.cast(pl.Float64, strict=False)
 
 
-def _of_text(column: Column) -> Numbers:
+def _of_text(column: FileColumn) -> Numbers:
     text, notation = column.text(), column.notation
     mark = notation.decimal or "."
     found = _with_mark(text, mark, notation.missing)

@@ -8,7 +8,7 @@ import polars as pl
 
 from fewbits.files.settings import Reading
 from fewbits.files.spelling import key
-from fewbits.files.table import Notation, Table
+from fewbits.files.table import FileTable, Notation
 
 _MAGIC = b"PAR1"
 
@@ -31,7 +31,7 @@ def read_parquet(
     reading: Reading,
     rows: range | None = None,
     columns: Collection[str] | None = None,
-) -> Table:
+) -> FileTable:
     with _naming(source):
         scan = _scan(file)
         if columns is not None:
@@ -40,7 +40,7 @@ def read_parquet(
         cells = (scan if rows is None else scan.slice(rows.start, len(rows))).collect()
     decimal = reading.decimal or reading.usual_decimal
     notation = Notation(decimal, bool(reading.decimal), missing=tuple(reading.missing))
-    return Table.of(source, cells.columns, cells, 1 + (rows.start if rows else 0), notation)
+    return FileTable.of(source, cells.columns, cells, 1 + (rows.start if rows else 0), notation)
 
 
 def _scan(file: Path | bytes) -> pl.LazyFrame:

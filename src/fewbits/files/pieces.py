@@ -14,7 +14,7 @@ from fewbits.files.parquet import is_parquet, parquet_shape
 from fewbits.files.settings import Reading
 from fewbits.files.source import GZIP, WHOLE, Piece
 from fewbits.files.spelling import key
-from fewbits.files.table import Column, Table, listed, warn
+from fewbits.files.table import FileColumn, FileTable, listed, warn
 from fewbits.threads import thread_map
 
 PIECE_CELLS = 2**24
@@ -57,7 +57,7 @@ def open_table(
     reading: Reading,
     expected: Collection[str] = (),
     text: Collection[str] = (),
-) -> Table:
+) -> FileTable:
     """All the rows of a file, a folder or a glob, or of standard input if `path` is `-`."""
     pieces = pieces_of(path, reading, expected, text)
     if not is_many(path) and pieces[0].rows is not None:
@@ -65,7 +65,7 @@ def open_table(
     return _stacked(os.fspath(path), [table for piece in pieces for table in piece.tables(WHOLE)])
 
 
-def preview(path: str | os.PathLike[str], pieces: Sequence[Piece]) -> Table:
+def preview(path: str | os.PathLike[str], pieces: Sequence[Piece]) -> FileTable:
     """The first rows of some pieces, spread evenly over those that have any."""
     held = [piece for piece in pieces if _has_rows(piece)] or pieces[:1]
     count = min(len(held), _PREVIEW_PIECES)
@@ -117,7 +117,7 @@ def _surveyed(file: Piece) -> tuple[list[Piece], list[str]]:
     return [file], [column.name for column in _head(file, 0, 0).columns]
 
 
-def _head(piece: Piece, rows: int, size: int) -> Table:
+def _head(piece: Piece, rows: int, size: int) -> FileTable:
     if piece.rows is not None:
         piece = replace(piece, rows=piece.rows[:rows])
     return next(piece.tables(max(size, _HEAD_BYTES)))
@@ -145,7 +145,7 @@ def _require_same_columns(files: Sequence[Piece], names: Sequence[list[str]]) ->
             )
 
 
-def _stacked(source: str, tables: Sequence[Table]) -> Table:
+def _stacked(source: str, tables: Sequence[FileTable]) -> FileTable:
     """Tables one after another. Each row's number then says which file it is in."""
     tables = [table for table in tables if len(table.bare)] or tables[:1]
     if len(tables) == 1:
@@ -155,11 +155,11 @@ def _stacked(source: str, tables: Sequence[Table]) -> Table:
     for name in filter(None, (column.name for column in tables[0].columns)):
         parts = [table.find(name, "all the files") for table in tables]
         notation = next((p.notation for p in parts if p.notation.decimal), parts[0].notation)
-        columns.append(Column(source, name, _stacked_cells(parts), rows, notation))
-    return Table(source, tuple(columns), pl.concat([table.bare for table in tables]))
+        columns.append(FileColumn(source, name, _stacked_cells(parts), rows, notation))
+    return FileTable(source, tuple(columns), pl.concat([table.bare for table in tables]))
 
 
-def _stacked_cells(parts: Sequence[Column]) -> pl.Series:
+def _stacked_cells(parts: Sequence[FileColumn]) -> pl.Series:
     kinds = {part.cells.dtype for part in parts if part.cells.count()} or {parts[0].cells.dtype}
     if len(kinds) == 1 or all(k.is_numeric() for k in kinds) or all(k.is_temporal() for k in kinds):
         kind = kinds.pop()

@@ -14,7 +14,7 @@ from fewbits.files.numbers import read_numbers
 from fewbits.files.pieces import open_table
 from fewbits.files.settings import Reading
 from fewbits.files.spelling import by_key
-from fewbits.files.table import Column, Table, blank, listed, warn
+from fewbits.files.table import FileColumn, FileTable, blank, listed, warn
 from fewbits.files.weights import read_weights
 from fewbits.model import CategoricalQuantizer, ColumnQuantizer, GroupQuantizer, Model, Value
 
@@ -67,7 +67,7 @@ def warn_of_unseen(unseen: dict[str, list[str]]) -> None:
 
 
 def model_data(
-    table: Table,
+    table: FileTable,
     model: Model,
     *,
     target: str | None = None,
@@ -98,7 +98,7 @@ def model_data(
     )
 
 
-def records(table: Table, model: Model) -> Table:
+def records(table: FileTable, model: Model) -> FileTable:
     """In a file of readings alone, bare separators are a row whose readings are all missing."""
     if sum(bool(column.name) for column in table.columns) > len(model.columns):
         return table.without(table.bare)
@@ -117,7 +117,9 @@ def _quantizers(model: Model) -> dict[str, ColumnQuantizer]:
     return found
 
 
-def _model_columns(table: Table, model: Model, others: Collection[str]) -> dict[str, Column]:
+def _model_columns(
+    table: FileTable, model: Model, others: Collection[str]
+) -> dict[str, FileColumn]:
     """By name or, for a model fitted on an array, by position among the columns with no role."""
     # Where the model has both `a` and `A`, one must not stand in for the other.
     distinct = set(by_key(model.columns).values())
@@ -146,7 +148,7 @@ def _model_columns(table: Table, model: Model, others: Collection[str]) -> dict[
     return dict(zip(model.columns, spare, strict=True))
 
 
-def _unused(column: Column, quantizer: ColumnQuantizer | None) -> pl.Series:
+def _unused(column: FileColumn, quantizer: ColumnQuantizer | None) -> pl.Series:
     """What cannot be read in a column that decides nothing is missing, not an error."""
     try:
         if isinstance(quantizer, CategoricalQuantizer):
@@ -157,7 +159,7 @@ def _unused(column: Column, quantizer: ColumnQuantizer | None) -> pl.Series:
         return pl.repeat(None, len(column.cells), dtype=pl.Float64, eager=True)
 
 
-def _labels(column: Column, classes: Sequence[Value]) -> pl.Series:
+def _labels(column: FileColumn, classes: Sequence[Value]) -> pl.Series:
     values, unseen = Kind(classes, fitted=True).read(column)
     if unseen:
         problem = f"holds the label {unseen[0]!r}, but the model's classes are {list(classes)}"

@@ -14,7 +14,7 @@ from typing import IO, Any
 from fewbits.files.delimited import settle
 from fewbits.files.parquet import is_parquet, read_parquet
 from fewbits.files.settings import Reading
-from fewbits.files.table import Table
+from fewbits.files.table import FileTable
 from fewbits.files.text import text_blocks
 
 BLOCK_BYTES = 2**24
@@ -47,14 +47,14 @@ class Piece:
         block_bytes: int,
         columns: Collection[str] | None = None,
         report: Callable[[float], None] = lambda done: None,
-    ) -> Iterator[Table]:
+    ) -> Iterator[FileTable]:
         """At least one table. Columns other than `columns` may be left unread."""
         for table in self._tables(block_bytes, columns, report):
             yield table.with_constants(self.constants)
 
     def _tables(
         self, block_bytes: int, columns: Collection[str] | None, report: Callable[[float], None]
-    ) -> Iterator[Table]:
+    ) -> Iterator[FileTable]:
         if self.path is not None and self.rows is not None:
             yield read_parquet(self.source, self.path, self.reading, self.rows, columns)
             return
@@ -71,7 +71,7 @@ class Piece:
         else:
             yield from self._delimited(chain([first], chunks))
 
-    def _delimited(self, chunks: Iterator[bytes]) -> Iterator[Table]:
+    def _delimited(self, chunks: Iterator[bytes]) -> Iterator[FileTable]:
         layout = None
         for block in text_blocks(self.source, chunks, self.reading):
             layout = layout or settle(self.source, block, self.reading, self.expected, self.text)

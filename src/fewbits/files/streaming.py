@@ -14,7 +14,7 @@ from fewbits.files.results import predictions
 from fewbits.files.scoring import categorical_columns, model_data, records, warn_of_unseen
 from fewbits.files.settings import Reading
 from fewbits.files.source import Piece
-from fewbits.files.table import Table
+from fewbits.files.table import FileTable
 from fewbits.model import Model
 from fewbits.tasks import Runner, ThisMachine
 
@@ -63,7 +63,7 @@ def stream_predictions(
         raise ValueError(f"{name} has no rows below its header")
 
 
-def _tables(pieces: Sequence[Piece], progress: Callable[[str, float], None]) -> Iterator[Table]:
+def _tables(pieces: Sequence[Piece], progress: Callable[[str, float], None]) -> Iterator[FileTable]:
     def report(before: int, done: float) -> None:
         progress(_STAGE, (before + done) / len(pieces))
 
@@ -72,12 +72,14 @@ def _tables(pieces: Sequence[Piece], progress: Callable[[str, float], None]) -> 
         report(i, 1.0)
 
 
-def _of_piece(decide: Callable[[Iterable[Table]], list[_Decided]], piece: Piece) -> list[_Decided]:
+def _of_piece(
+    decide: Callable[[Iterable[FileTable]], list[_Decided]], piece: Piece
+) -> list[_Decided]:
     return decide(piece.tables(source.BLOCK_BYTES))
 
 
 def _decided(
-    model: Model, keep: Sequence[str], columns: dict[str, Any], tables: Iterable[Table]
+    model: Model, keep: Sequence[str], columns: dict[str, Any], tables: Iterable[FileTable]
 ) -> list[_Decided]:
     held = (records(table, model) for table in tables)
     each = (model_data(table, model, keep=keep) for table in held if len(table.bare))

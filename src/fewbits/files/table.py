@@ -36,7 +36,7 @@ class Notation:
 
 
 @dataclass(frozen=True)
-class Column:
+class FileColumn:
     """`cells` are text, or of the type that the file gave them; `rows` numbers them from 1."""
 
     source: str
@@ -65,7 +65,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Table:
+class FileTable:
     """The columns of a file, in order. Names may be empty or repeated.
 
     `bare` marks rows written as nothing but separators. A spreadsheet saves its empty rows so,
@@ -73,7 +73,7 @@ class Table:
     """
 
     source: str
-    columns: tuple[Column, ...]
+    columns: tuple[FileColumn, ...]
     bare: pl.Series
 
     @classmethod
@@ -84,22 +84,22 @@ class Table:
         cells: pl.DataFrame,
         first_row: int,
         notation: Notation,
-    ) -> "Table":
+    ) -> "FileTable":
         rows = pl.int_range(first_row, first_row + cells.height, eager=True)
         pairs = zip(names, anonymous_columns(cells), strict=True)
-        columns = tuple(Column(source, *pair, rows, notation) for pair in pairs)
+        columns = tuple(FileColumn(source, *pair, rows, notation) for pair in pairs)
         return cls(source, columns, pl.repeat(False, cells.height, eager=True))
 
-    def without(self, marked: pl.Series) -> "Table":
+    def without(self, marked: pl.Series) -> "FileTable":
         """The table less some of its rows."""
         if not marked.any():
             return self
         kept = ~marked
         rows = self.columns[0].rows.filter(kept)
         columns = tuple(replace(c, cells=c.cells.filter(kept), rows=rows) for c in self.columns)
-        return Table(self.source, columns, self.bare.filter(kept))
+        return FileTable(self.source, columns, self.bare.filter(kept))
 
-    def with_constants(self, constants: Mapping[str, str | None]) -> "Table":
+    def with_constants(self, constants: Mapping[str, str | None]) -> "FileTable":
         """The table with a column of text for each of these that it lacks."""
         added = tuple(
             replace(self.columns[0], name=name, cells=_repeated(value, len(self.bare)))
@@ -108,24 +108,24 @@ class Table:
         )
         return replace(self, columns=self.columns + added) if added else self
 
-    def require_rows(self) -> "Table":
+    def require_rows(self) -> "FileTable":
         if self.bare.is_empty():
             raise ValueError(f"{self.source} has no rows below its header")
         return self
 
-    def matches(self, name: str) -> list[Column]:
+    def matches(self, name: str) -> list[FileColumn]:
         """The columns with exactly this name or, failing that, with another spelling of it."""
         alike = self._by_key.get(key(name), [])
         return [column for column in alike if column.name == name] or alike
 
     @cached_property
-    def _by_key(self) -> dict[str, list[Column]]:
-        found: dict[str, list[Column]] = {}
+    def _by_key(self) -> dict[str, list[FileColumn]]:
+        found: dict[str, list[FileColumn]] = {}
         for column in self.columns:
             found.setdefault(key(column.name), []).append(column)
         return found
 
-    def find(self, name: str, role: str) -> Column:
+    def find(self, name: str, role: str) -> FileColumn:
         """The one column of this name; `role` tells the user what wanted it."""
         found = self.matches(name)
         if len(found) > 1:
@@ -134,7 +134,7 @@ class Table:
             raise self.lacks([name], role)
         return found[0]
 
-    def find_all(self, lists: Iterable[str], role: str) -> list[Column]:
+    def find_all(self, lists: Iterable[str], role: str) -> list[FileColumn]:
         """The columns in some lists such as `a,b`. A name may itself hold a comma."""
         names = [n for item in lists for n in ([item] if self.matches(item) else item.split(","))]
         return [self.find(name, role) for name in names]

@@ -10,7 +10,7 @@ from fewbits.arrays import Floats
 from fewbits.files import inference
 from fewbits.files.pieces import open_table
 from fewbits.files.settings import Reading, Roles
-from fewbits.files.table import Column, Table
+from fewbits.files.table import FileColumn, FileTable
 from fewbits.files.weights import read_weights
 
 
@@ -33,7 +33,7 @@ def read_training(
 
 
 def training_data(
-    table: Table, roles: Roles, weights: Callable[[Column], Floats] = read_weights
+    table: FileTable, roles: Roles, weights: Callable[[FileColumn], Floats] = read_weights
 ) -> TrainingData:
     """Give each column of an open table its role and its type."""
     table = table.without(table.bare).require_rows()
@@ -61,7 +61,7 @@ def training_data(
 
 
 def _roles_by_name(
-    table: Table, roles: Roles, target: Column, weight: Column | None
+    table: FileTable, roles: Roles, target: FileColumn, weight: FileColumn | None
 ) -> dict[str, str]:
     role_of = {target.name: "--target"}
     listed = {"--drop": roles.drop, "--categorical": roles.categorical, "--numeric": roles.numeric}

@@ -2,10 +2,10 @@
 
 from fewbits.arrays import Floats
 from fewbits.files.numbers import read_numbers, require_numbers
-from fewbits.files.table import Column
+from fewbits.files.table import FileColumn
 
 
-def read_weights(column: Column) -> Floats:
+def read_weights(column: FileColumn) -> Floats:
     """The weights, checked here so that an error can name the file's own row."""
     weights = read_some_weights(column)
     if not weights.any():
@@ -13,7 +13,7 @@ def read_weights(column: Column) -> Floats:
     return weights
 
 
-def read_some_weights(column: Column) -> Floats:
+def read_some_weights(column: FileColumn) -> Floats:
     """As `read_weights`, for a part of the rows, which may all weigh nothing."""
     values = require_numbers(column, read_numbers(column))
     invalid = ~(values.is_finite() & (values >= 0)).fill_null(False)

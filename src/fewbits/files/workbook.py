@@ -15,12 +15,12 @@ from fewbits.files.header import (
 )
 from fewbits.files.settings import Reading
 from fewbits.files.spelling import by_key, key
-from fewbits.files.table import Table, empty_rows, listed
+from fewbits.files.table import FileTable, empty_rows, listed
 
 
 def read_workbook(
     source: str, content: bytes, reading: Reading, expected: Collection[str]
-) -> Table:
+) -> FileTable:
     """The sheet that was asked for, or else the only one with the expected columns."""
     try:
         book = fastexcel.read_excel(content)
@@ -40,7 +40,7 @@ def read_workbook(
         raise ValueError(f"{source} is damaged or is not a workbook: {cause}") from None
     names = header.names + ("",) * (cells.width - len(header.names))
     notation = find_notation(tops[sheet][above:], reading)
-    return Table.of(source, names, cells, above + 1, notation).without(empty_rows(cells))
+    return FileTable.of(source, names, cells, above + 1, notation).without(empty_rows(cells))
 
 
 def _sheets(source: str, book: fastexcel.ExcelReader, reading: Reading) -> list[str]:

@@ -7,10 +7,10 @@ from matplotlib.ticker import PercentFormatter
 from fewbits.model import Value
 from fewbits.report.canvas import chart, short
 from fewbits.report.markup import COLOURED_CLASSES, PALE, colour
-from fewbits.report.performance import Performance
+from fewbits.report.performance import ObservedPerformance
 
 
-def roc_chart(performance: Performance, classes: tuple[Value, ...]) -> str:
+def roc_chart(performance: ObservedPerformance, classes: tuple[Value, ...]) -> str:
     def draw(axes: Axes) -> None:
         _square(axes, "false-alarm rate", "detection rate")
         lines, names = [], []
@@ -23,7 +23,7 @@ def roc_chart(performance: Performance, classes: tuple[Value, ...]) -> str:
     return chart(draw, 3.4, 3.2)
 
 
-def calibration_chart(performance: Performance, classes: tuple[Value, ...]) -> str:
+def calibration_chart(performance: ObservedPerformance, classes: tuple[Value, ...]) -> str:
     def draw(axes: Axes) -> None:
         of = f"of {short(classes[1])}" if len(classes) == 2 else "of the class decided"
         _square(axes, f"stated probability {of}", "observed rate")

@@ -11,7 +11,7 @@ from fewbits.model import CategoricalQuantizer, GroupQuantizer, NumericQuantizer
 from fewbits.model.evidence import shares_of
 from fewbits.report.canvas import chart, short
 from fewbits.report.markup import COLOURED_CLASSES, GREY, colour
-from fewbits.report.sample import Sample
+from fewbits.report.sample import ReportRows
 
 _BARS = 44
 _MOST_CATEGORIES = 14
@@ -19,7 +19,7 @@ _MOST_CUTS = 256  # more would be narrower than a line
 _BAND = "#eef1f5"
 
 
-def quantizer_chart(quantizer: Quantizer, sample: Sample) -> str | None:
+def quantizer_chart(quantizer: Quantizer, sample: ReportRows) -> str | None:
     """None if there is nothing to draw. A group is drawn over its local score."""
     if isinstance(quantizer, CategoricalQuantizer):
         return _category_chart(quantizer, sample)
@@ -31,7 +31,7 @@ def quantizer_chart(quantizer: Quantizer, sample: Sample) -> str | None:
 
 
 def _number_chart(
-    quantizer: NumericQuantizer, readings: Floats, sample: Sample, what: str
+    quantizer: NumericQuantizer, readings: Floats, sample: ReportRows, what: str
 ) -> str | None:
     ordinary = ~np.isnan(readings) & ~np.isin(readings, list(quantizer.special_levels))
     finite = readings[ordinary & np.isfinite(readings)]
@@ -120,7 +120,7 @@ def _apart(places: Floats, labels: list[str]) -> dict[float, str]:
     return kept
 
 
-def _category_chart(quantizer: CategoricalQuantizer, sample: Sample) -> str:
+def _category_chart(quantizer: CategoricalQuantizer, sample: ReportRows) -> str:
     values, indices = sample.frame.categories(quantizer.column)
     names = [*map(short, values), "(missing)"]
     levels = np.r_[[quantizer.level_of.get(v, quantizer.unseen) for v in values], quantizer.missing]

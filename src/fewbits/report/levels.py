@@ -11,7 +11,7 @@ from fewbits.report.markup import render
 _MOST_SENSORS = 40  # in a notebook
 
 
-class Levels(NamedTuple):
+class LevelTable(NamedTuple):
     """`masses[level, class]` adds up to one. `value` is a further column, with its title."""
 
     sensor: Sensor
@@ -19,7 +19,7 @@ class Levels(NamedTuple):
     value: tuple[str, Floats] | None
 
 
-def levels_of(model: Model, j: int, masses: Floats | None = None) -> Levels:
+def levels_of(model: Model, j: int, masses: Floats | None = None) -> LevelTable:
     """The levels of sensor `j`, with its training masses unless others are given."""
     sensor = model.sensors[j]
     masses = np.array(sensor.masses) if masses is None else masses
@@ -28,7 +28,7 @@ def levels_of(model: Model, j: int, masses: Floats | None = None) -> Levels:
         value = ("points", np.array(model.card.by_sensor[j]))
     elif model.kind == "binner" and len(model.classes) == 2:
         value = ("WoE", model.woe_tables[j][:, 0])
-    return Levels(sensor, masses / masses.sum() if masses.any() else None, value)
+    return LevelTable(sensor, masses / masses.sum() if masses.any() else None, value)
 
 
 def sensors_in_use(model: Model) -> list[int]:

@@ -11,8 +11,8 @@ from fewbits.report.curves import calibration_chart, roc_chart
 from fewbits.report.histograms import quantizer_chart
 from fewbits.report.levels import levels_of, sensors_in_use
 from fewbits.report.markup import render
-from fewbits.report.performance import Performance, information
-from fewbits.report.sample import Sample
+from fewbits.report.performance import ObservedPerformance, information
+from fewbits.report.sample import ReportRows
 from fewbits.theory import as_loss, diagnose
 
 MOST_CHARTS = 100  # of sensors; the rest have only their tables
@@ -37,7 +37,7 @@ def html_report(
         raise TypeError(f"model must be a Model or a fitted estimator, not {type(model).__name__}")
     if X is None and not (y is None and sample_weight is None and against is None):
         raise ValueError("y, sample_weight and against describe rows, so they need X")
-    sample = None if X is None else Sample.of(model, X, y, sample_weight)
+    sample = None if X is None else ReportRows.of(model, X, y, sample_weight)
     return render(
         "page.html.jinja",
         title=title,
@@ -54,10 +54,10 @@ def html_report(
     )
 
 
-def _performance(sample: Sample | None) -> dict[str, Any]:
+def _performance(sample: ReportRows | None) -> dict[str, Any]:
     if sample is None or sample.labels is None:
         return {"performance": None}
-    found, classes = Performance.of(sample, sample.labels), sample.model.classes
+    found, classes = ObservedPerformance.of(sample, sample.labels), sample.model.classes
     return {
         "performance": found,
         "roc": roc_chart(found, classes) if found.rocs else None,
@@ -65,7 +65,7 @@ def _performance(sample: Sample | None) -> dict[str, Any]:
     }
 
 
-def _sensors(model: Model, sample: Sample | None) -> dict[str, Any]:
+def _sensors(model: Model, sample: ReportRows | None) -> dict[str, Any]:
     used = sensors_in_use(model)
     masses = {j: sample.masses(sample.codes[:, j], model.sensors[j].levels) for j in used if sample}
     tables = {j: levels_of(model, j, masses.get(j)) for j in used}
@@ -85,7 +85,7 @@ def _sensors(model: Model, sample: Sample | None) -> dict[str, Any]:
     }
 
 
-def _fusion(model: Model, sample: Sample | None) -> dict[str, Any]:
+def _fusion(model: Model, sample: ReportRows | None) -> dict[str, Any]:
     additive = model.fusion.kind == "additive"
     return {
         "added": rules.added_scores(model) if additive else None,

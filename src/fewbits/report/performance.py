@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fewbits.arrays import Flags, Floats, Ints
-from fewbits.report.sample import Sample
+from fewbits.report.sample import ReportRows
 
 _RELIABILITY_BINS = 10
 
 
-class Roc(NamedTuple):
+class ClassRoc(NamedTuple):
     """One class against the rest. Tied rows move together, along a slope."""
 
     false_alarm: Floats
@@ -31,16 +31,16 @@ class Reliability(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Performance:
+class ObservedPerformance:
     """`confusion[actual, decided]` is a share of all the weight."""
 
     confusion: Floats
-    rocs: dict[int, Roc]  # by class, where the rows hold both it and another
+    rocs: dict[int, ClassRoc]  # by class, where the rows hold both it and another
     reliability: Reliability
     effective_rows: float
 
     @classmethod
-    def of(cls, sample: Sample, labels: Ints) -> "Performance":
+    def of(cls, sample: ReportRows, labels: Ints) -> "ObservedPerformance":
         classes, weights, stated = len(sample.model.classes), sample.weights, sample.probabilities
         confusion = sample.masses(sample.decided, classes).T
         present = np.flatnonzero(confusion.any(axis=1)).tolist()
@@ -88,10 +88,10 @@ def information(masses: Floats) -> float:
     return max(float(joint[held] @ np.log2(joint[held] / apart[held])), 0.0)
 
 
-def _roc(ranking: Floats, member: Flags, weights: Floats) -> Roc:
+def _roc(ranking: Floats, member: Flags, weights: Floats) -> ClassRoc:
     place = np.unique(-ranking, return_inverse=True)[1]
     passed = [np.r_[0, np.bincount(place, weights * side).cumsum()] for side in (~member, member)]
-    return Roc(*(total / total[-1] for total in passed))
+    return ClassRoc(*(total / total[-1] for total in passed))
 
 
 def _reliability(stated: Floats, true: Flags, weights: Floats) -> Reliability:

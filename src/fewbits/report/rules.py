@@ -10,13 +10,13 @@ import numpy as np
 from fewbits.arrays import Floats, Ints
 from fewbits.model import Model
 from fewbits.model.fusion import decide
-from fewbits.report.sample import Sample
+from fewbits.report.sample import ReportRows
 
 _ALL_PATTERNS = 64
 _COMMON_PATTERNS = 24
 
 
-class Patterns(NamedTuple):
+class PatternTable(NamedTuple):
     """Patterns of codes, what the centre makes of each, and the weight of the rows that sent it."""
 
     possible: int
@@ -26,7 +26,7 @@ class Patterns(NamedTuple):
     masses: Floats | None
 
 
-def patterns(model: Model, sample: Sample | None) -> Patterns | None:
+def patterns(model: Model, sample: ReportRows | None) -> PatternTable | None:
     """Every pattern if there are few, and otherwise the commonest in the sample."""
     levels = model.fusion.levels
     possible, masses = math.prod(levels.values()), None
@@ -47,7 +47,7 @@ def patterns(model: Model, sample: Sample | None) -> Patterns | None:
         return None
     scores = model.fusion.scores(dict(zip(levels, codes.T, strict=True)), len(codes))
     probabilities = model.calibration.probabilities(scores)
-    return Patterns(possible, codes, decide(scores), probabilities, masses)
+    return PatternTable(possible, codes, decide(scores), probabilities, masses)
 
 
 def added_scores(model: Model) -> tuple[list[float], list[list[list[float]]]]:

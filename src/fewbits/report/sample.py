@@ -12,7 +12,7 @@ from fewbits.model.fusion import decide
 
 
 @dataclass(frozen=True)
-class Sample:
+class ReportRows:
     """`labels` are indices of classes, and `weights` add up to one."""
 
     model: Model
@@ -21,7 +21,7 @@ class Sample:
     weights: Floats
 
     @classmethod
-    def of(cls, model: Model, X: Any, y: Any, sample_weight: Any) -> "Sample":
+    def of(cls, model: Model, X: Any, y: Any, sample_weight: Any) -> "ReportRows":
         frame = model.frame(X)
         if not frame.rows:
             raise ValueError("the data has no rows")

@@ -4,14 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Array = NDArray[np.float64]
-Function = Callable[[Array], Array]
+from fewbits.arrays import Floats
+
+Function = Callable[[Floats], Floats]
 UserFunction = Callable[[Any], Any]
 
 
-def floats(values: ArrayLike, name: str, low: float = -np.inf, high: float = np.inf) -> Array:
+def floats(values: ArrayLike, name: str, low: float = -np.inf, high: float = np.inf) -> Floats:
     """Return `values` as floats, having checked that they lie in [low, high]."""
     try:
         array = np.asarray(values, dtype=np.float64)
@@ -23,7 +24,7 @@ def floats(values: ArrayLike, name: str, low: float = -np.inf, high: float = np.
     return array
 
 
-def masses(mu: ArrayLike, pi: ArrayLike, names: str = "mu and pi") -> tuple[Array, Array]:
+def masses(mu: ArrayLike, pi: ArrayLike, names: str = "mu and pi") -> tuple[Floats, Floats]:
     """Return the masses of the two classes: finite, not negative and of one shape."""
     positive, negative = floats(mu, names, low=0), floats(pi, names, low=0)
     if positive.shape != negative.shape:
@@ -33,7 +34,7 @@ def masses(mu: ArrayLike, pi: ArrayLike, names: str = "mu and pi") -> tuple[Arra
     return positive, negative
 
 
-def quantized(mu: ArrayLike, pi: ArrayLike, quantizer: ArrayLike | None) -> tuple[Array, Array]:
+def quantized(mu: ArrayLike, pi: ArrayLike, quantizer: ArrayLike | None) -> tuple[Floats, Floats]:
     """Return the masses of each level, where `quantizer[x, z]` is Q(z|x)."""
     positive, negative = masses(mu, pi)
     if quantizer is None:
@@ -51,24 +52,24 @@ def quantized(mu: ArrayLike, pi: ArrayLike, quantizer: ArrayLike | None) -> tupl
     return positive @ matrix, negative @ matrix
 
 
-def weighted(weight: Array, value: Array | float) -> Array:
+def weighted(weight: Floats, value: Floats | float) -> Floats:
     """Multiply, with no weight times an infinite value counted as 0."""
     with np.errstate(invalid="ignore", over="ignore"):
         return np.where(weight == 0, 0.0, weight * value)
 
 
-def elementwise(function: Function, values: Array) -> Array:
+def elementwise(function: Function, values: Floats) -> Floats:
     """Apply a function of flat arrays to any shape; a scalar gives a scalar."""
     with np.errstate(all="ignore"):
         return function(values.ravel()).reshape(values.shape)[()]
 
 
-def vectorised(function: UserFunction, what: str, probe: Array) -> Function:
+def vectorised(function: UserFunction, what: str, probe: Floats) -> Function:
     """Wrap a user's function to return floats, having checked that it works element by element."""
     if not callable(function):
         raise TypeError(f"{what} must be a function, got {type(function).__name__}")
 
-    def wrapped(points: Array) -> Array:
+    def wrapped(points: Floats) -> Floats:
         try:
             # The copy protects our grids from a function that works in place.
             values = np.asarray(function(points.copy()))

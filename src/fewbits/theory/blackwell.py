@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fewbits.theory.arrays import Array, masses
+from fewbits.arrays import Floats
+from fewbits.theory.arrays import masses
 
 # Row 0 is P(z | Y = +1) and row 1 is P(z | Y = −1), as floats or as exact fractions.
 Conditionals = NDArray[Any]
@@ -34,7 +35,7 @@ class Dominance:
         return self.holds
 
     @cached_property
-    def garbling(self) -> Array | None:
+    def garbling(self) -> Floats | None:
         """K[z, z′], with rows that sum to 1, such that `first @ K == second` in each class."""
         if not self.holds:
             return None
@@ -92,7 +93,7 @@ def _errors(rows: Conditionals, priors: NDArray[Any]) -> NDArray[Any]:
     return errors
 
 
-def _garbling(first: Array, second: Array) -> Array:
+def _garbling(first: Floats, second: Floats) -> Floats:
     """Fill each of the second's levels from a run of the first's, taken in order of posterior.
 
     The run with the right mass and the right mix of classes is the least spread out way to fill
@@ -110,5 +111,5 @@ def _garbling(first: Array, second: Array) -> Array:
         flows[levels, target] = np.minimum(np.diff(np.clip(edges, start, start + size)), left)
         left -= flows[levels, target]
     flows[flows.sum(axis=1) == 0, 0] = 1  # A level that is never sent may go anywhere.
-    garbling: Array = flows / flows.sum(axis=1, keepdims=True)
+    garbling: Floats = flows / flows.sum(axis=1, keepdims=True)
     return garbling

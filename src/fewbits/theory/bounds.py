@@ -9,8 +9,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fewbits.arrays import Floats
 from fewbits.checks import whole_number
-from fewbits.theory.arrays import Array, elementwise, floats
+from fewbits.theory.arrays import elementwise, floats
 from fewbits.theory.loss import Loss, LossLike, as_loss
 
 _MOST_ROWS = 10**18
@@ -67,7 +68,7 @@ class Bound:
 
 def excess_error_bound(
     loss: LossLike, excess_risk: ArrayLike, *, fixed_quantizer: bool = False
-) -> Array:
+) -> Floats:
     """Return the most by which the error can exceed the best, given the excess φ-risk.
 
     By default both excesses are over the best quantizer too, and only a jointly consistent loss
@@ -176,7 +177,7 @@ def _tent_slope(loss: Loss) -> float:
     return c
 
 
-def _inverse_psi(loss: Loss, risk: Array) -> Array:
+def _inverse_psi(loss: Loss, risk: Floats) -> Floats:
     low, high = np.zeros_like(risk), np.ones_like(risk)
     for _ in range(44):
         middle = (low + high) / 2

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fewbits.theory.arrays import Array, Function
+from fewbits.arrays import Floats
+from fewbits.theory.arrays import Function
 from fewbits.theory.conditions import POSTERIORS, bayes_curve, slack
 from fewbits.theory.envelope import lower_hull
 from fewbits.theory.generators import Generator
@@ -14,7 +15,7 @@ _THETAS = np.concatenate([np.geomspace(1e-4, 1e-2, 16, endpoint=False), np.linsp
 
 
 @np.errstate(all="ignore")
-def wrong_sign_cost(margins: Margins, theta: Array) -> Array:
+def wrong_sign_cost(margins: Margins, theta: Floats) -> Floats:
     """Return H⁻(η) − H(η) at η = (1 + θ)/2: the least extra risk of a margin of the wrong sign."""
     major, minor = (1 + theta) / 2, (1 - theta) / 2
     right = margins.best_not_negative(major, minor)[1]

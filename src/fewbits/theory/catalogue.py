@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewbits.theory.arrays import Array, Function
+from fewbits.arrays import Floats
+from fewbits.theory.arrays import Function
 from fewbits.theory.families import (
     CAPACITORY,
     HELLINGER,
@@ -12,7 +13,7 @@ from fewbits.theory.families import (
     SYMMETRIC_KL,
     TRIANGULAR,
     VARIATIONAL,
-    Family,
+    RiskFamily,
 )
 
 
@@ -22,7 +23,7 @@ class Entry:
 
     phi: Function
     link: Function
-    family: Family
+    family: RiskFamily
     convex: bool
     psi_factor: float = 1.0
 
@@ -32,30 +33,30 @@ class Entry:
         return self.family.risk is VARIATIONAL.risk
 
 
-def softplus(x: Array) -> Array:
+def softplus(x: Floats) -> Floats:
     """Return ln(1 + eˣ) without overflow."""
     return np.logaddexp(0.0, x)
 
 
-def sigmoid(x: Array) -> Array:
+def sigmoid(x: Floats) -> Floats:
     """Return 1 / (1 + e⁻ˣ)."""
-    odds: Array = np.exp(-x)
+    odds: Floats = np.exp(-x)
     return 1 / (1 + odds)
 
 
-def _hinge(margin: Array) -> Array:
+def _hinge(margin: Floats) -> Floats:
     return np.maximum(1 - margin, 0)
 
 
-def _logit(eta: Array) -> Array:
+def _logit(eta: Floats) -> Floats:
     return np.log(eta) - np.log1p(-eta)
 
 
-def _half_logit(eta: Array) -> Array:
+def _half_logit(eta: Floats) -> Floats:
     return _logit(eta) / 2
 
 
-def _linear(eta: Array) -> Array:
+def _linear(eta: Floats) -> Floats:
     return 2 * eta - 1
 
 

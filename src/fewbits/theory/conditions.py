@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewbits.theory.arrays import Array
-from fewbits.theory.envelope import Envelope
+from fewbits.arrays import Floats
+from fewbits.theory.envelope import LowerEnvelope
 from fewbits.theory.generators import Generator
 from fewbits.theory.shape import Verdict
 
@@ -28,12 +28,12 @@ class Conditions:
 
 
 @np.errstate(all="ignore")
-def bayes_curve(generator: Generator, eta: Array = POSTERIORS) -> Array:
+def bayes_curve(generator: Generator, eta: Floats = POSTERIORS) -> Floats:
     """Return H(η) = −(1 − η)·f(η / (1 − η)), the bounded form in which to compare divergences."""
     return -generator.cells(eta, 1 - eta)
 
 
-def slack(curve: Array, grain: float = 0.0) -> float:
+def slack(curve: Floats, grain: float = 0.0) -> float:
     """Return the difference below which two values of a Bayes curve count as equal."""
     finite = curve[np.isfinite(curve)]
     return float(TOLERANCE * np.ptp(finite) + (1e-13 + grain) * np.abs(finite).max())
@@ -56,7 +56,7 @@ def symmetry(generator: Generator, *, up_to_affine: bool = False) -> Verdict:
     return Verdict(False, f"f(u) − u·f(1/u) is not {term}, for example at u = {u:.4g}", u)
 
 
-def is_affine(curve: Array) -> bool:
+def is_affine(curve: Floats) -> bool:
     """Say whether a Bayes curve is a straight line, so that it ranks all quantizers alike."""
     chord = np.interp(POSTERIORS, POSTERIORS[[0, -1]], curve[[0, -1]])
     return bool(np.isfinite(curve).all() and np.abs(curve - chord).max() <= slack(curve))
@@ -68,12 +68,12 @@ def fixed_point(generator: Generator) -> float:
     if symmetry(generator):
         return float(bayes_curve(generator, np.array([0.5]))[0]) + 0.0
 
-    def curve(eta: Array) -> tuple[Array, Array]:
+    def curve(eta: Floats) -> tuple[Floats, Floats]:
         return eta, -bayes_curve(generator, eta)
 
     nodes = np.concatenate([[0], POSTERIORS, [1]])
     return 0.0 - float(
-        Envelope(curve, nodes, *curve(nodes)).minimise(np.zeros(1), np.ones(1))[1][0]
+        LowerEnvelope(curve, nodes, *curve(nodes)).minimise(np.zeros(1), np.ones(1))[1][0]
     )
 
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fewbits.theory.arrays import Array, Function, UserFunction, vectorised
+from fewbits.arrays import Floats
+from fewbits.theory.arrays import Function, UserFunction, vectorised
 from fewbits.theory.conditions import bayes_curve, fixed_point, is_affine
 from fewbits.theory.generators import Generator
 from fewbits.theory.sampling import octaves
@@ -17,7 +18,7 @@ def margin_function(generator: Generator, g: UserFunction | None) -> Function:
     centre = fixed_point(generator)
     rise = np.positive if g is None else _checked(g, centre, generator.dual_range[1])
 
-    def phi(margin: Array) -> Array:
+    def phi(margin: Floats) -> Floats:
         values = rise(centre + np.abs(margin))
         correct = margin > 0
         values[correct] = generator.dual(values[correct])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewbits.theory.arrays import Array
+from fewbits.arrays import Floats
 from fewbits.theory.calibration import calibration, overshoot, zero_one_class
 from fewbits.theory.conditions import bayes_curve, is_affine
 from fewbits.theory.loss import Loss, LossLike, as_loss
@@ -132,7 +132,7 @@ def _answer(verdict: Verdict) -> str:
     return "yes" if verdict else f"no: {verdict.reason}"
 
 
-def _row(values: Array | list[float], digits: int = 4) -> str:
+def _row(values: Floats | list[float], digits: int = 4) -> str:
     return " ".join(f"{value + 0.0:<10.{digits}g}" for value in values)
 
 

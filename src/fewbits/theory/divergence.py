@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fewbits.arrays import Floats
 from fewbits.theory.arrays import (
-    Array,
     UserFunction,
     elementwise,
     floats,
@@ -18,13 +18,13 @@ from fewbits.theory.arrays import (
 from fewbits.theory.conditions import Conditions, conditions, fixed_point, symmetry
 from fewbits.theory.families import ALIASES, DIVERGENCE_NAMES, DIVERGENCES
 from fewbits.theory.generators import FunctionGenerator, Generator
-from fewbits.theory.value import Recipe, Value, describe
+from fewbits.theory.value import CallRecipe, Immutable, describe
 
 if TYPE_CHECKING:
     from fewbits.theory.loss import Loss
 
 
-class Divergence(Value):
+class Divergence(Immutable):
     """I_f(μ, π) = Σ π·f(μ/π), for a convex NumPy function f on u > 0. f(1) need not be 0.
 
     μ and π are the masses of the positive and the negative class in each cell.
@@ -46,23 +46,23 @@ class Divergence(Value):
         return cls._of(DIVERGENCES[name], name, (cls.named, (name,)))
 
     @classmethod
-    def _of(cls, generator: Generator, name: str, recipe: Recipe) -> Self:
+    def _of(cls, generator: Generator, name: str, recipe: CallRecipe) -> Self:
         return cls.__new__(cls)._fill(name, recipe, generator=generator)
 
     def __call__(self, mu: ArrayLike, pi: ArrayLike, quantizer: ArrayLike | None = None) -> float:
         """Return I_f(μ, π), after passing both through `quantizer[x, z]` = Q(z|x) if given."""
         return float(np.sum(self.cells(*quantized(mu, pi, quantizer))))
 
-    def cells(self, mu: ArrayLike, pi: ArrayLike) -> Array:
+    def cells(self, mu: ArrayLike, pi: ArrayLike) -> Floats:
         """Return each cell's term: 0 if it is empty, π·f(0+) if μ = 0, and μ·f′(∞) if π = 0."""
         positive, negative = masses(mu, pi)
         return elementwise(lambda flat: self.generator.cells(flat, negative.ravel()), positive)
 
-    def f(self, u: ArrayLike) -> Array:
+    def f(self, u: ArrayLike) -> Floats:
         """Return f(u), where f(0) is the limit from the right."""
         return elementwise(self.generator.f, floats(u, "u", 0, np.finfo(np.float64).max))
 
-    def dual(self, beta: ArrayLike) -> Array:
+    def dual(self, beta: ArrayLike) -> Floats:
         """Return Ψ(β) = f*(−β): the least loss on one class that goes with β on the other."""
         return elementwise(self.generator.dual, floats(beta, "beta"))
 

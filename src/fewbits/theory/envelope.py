@@ -10,10 +10,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from fewbits.theory.arrays import Array
+from fewbits.arrays import Floats
 from fewbits.theory.sampling import ROUNDING
 
-Curve = Callable[[Array], tuple[Array, Array]]
+Curve = Callable[[Floats], tuple[Floats, Floats]]
 Indices = NDArray[np.intp]
 
 _GOLDEN = (3 - 5**0.5) / 2
@@ -21,7 +21,7 @@ _GOLDEN_STEPS = 28
 _HUGE = 1e300  # Stands in for +inf, so that a zero weight times it is zero.
 
 
-def lower_hull(x: Array, y: Array) -> Indices:
+def lower_hull(x: Floats, y: Floats) -> Indices:
     """Return the vertices of the lower convex hull, left to right; of equal points, the first."""
     order = np.lexsort((y, x))
     order = order[np.diff(x[order], prepend=-np.inf) > 0]
@@ -40,16 +40,16 @@ def lower_hull(x: Array, y: Array) -> Indices:
     return np.array([vertex[0] for vertex in hull], dtype=np.intp)
 
 
-class Envelope:
+class LowerEnvelope:
     """The lower envelope of a curve that is smooth between its sorted `nodes`."""
 
-    def __init__(self, curve: Curve, nodes: Array, x: Array, y: Array) -> None:
+    def __init__(self, curve: Curve, nodes: Floats, x: Floats, y: Floats) -> None:
         self._curve, self._nodes = curve, nodes
         self._x, self._y = np.fmin(x, _HUGE), np.fmin(y, _HUGE)
         self._hull = lower_hull(self._x, self._y)
         self._slopes = np.diff(self._y[self._hull]) / np.diff(self._x[self._hull])
 
-    def minimise(self, a: Array, b: Array) -> tuple[Array, Array]:
+    def minimise(self, a: Floats, b: Floats) -> tuple[Floats, Floats]:
         """Return the minimiser and the minimum for each pair of weights; b is not negative."""
         vertex = np.searchsorted(self._slopes, -a / b)
         best = self._hull[vertex]
@@ -65,14 +65,14 @@ class Envelope:
                 at[close[wins]], value[close[wins]] = other_at[wins], other[wins]
         return at, np.where(value > _HUGE / 2, np.inf, value)
 
-    def _tabulated(self, a: Array, b: Array, node: Indices) -> Array:
+    def _tabulated(self, a: Floats, b: Floats, node: Indices) -> Floats:
         return a * self._x[node] + b * self._y[node]
 
-    def _evaluated(self, a: Array, b: Array, at: Array) -> Array:
+    def _evaluated(self, a: Floats, b: Floats, at: Floats) -> Floats:
         x, y = self._curve(at)
         return a * np.fmin(x, _HUGE) + b * np.fmin(y, _HUGE)
 
-    def _polish(self, a: Array, b: Array, node: Indices) -> tuple[Array, Array]:
+    def _polish(self, a: Floats, b: Floats, node: Indices) -> tuple[Floats, Floats]:
         """Minimise between the neighbours of each node, by the cheapest method that works."""
         around = np.clip(node + np.array([[-1], [0], [1]]), 0, self._nodes.size - 1)
         points, values = self._nodes[around], self._tabulated(a, b, around)
@@ -86,8 +86,8 @@ class Envelope:
         return at, value
 
     def _newton(
-        self, a: Array, b: Array, points: Array, values: Array, noise: Array
-    ) -> tuple[Array, Array, NDArray[np.bool_]]:
+        self, a: Floats, b: Floats, points: Floats, values: Floats, noise: Floats
+    ) -> tuple[Floats, Floats, NDArray[np.bool_]]:
         """Fit two parabolas in turn. Where they disagree the curve is not smooth: keep the node."""
         low, node, high = points
         # A narrow stencil is more exact, until rounding drowns its curvature.
@@ -103,13 +103,15 @@ class Envelope:
         done = agree & (value <= values[1] + noise)
         return np.where(done, at, node), np.where(done, value, values[1]), done
 
-    def _slopes_away(self, a: Array, b: Array, points: Array, level: Array) -> NDArray[np.bool_]:
+    def _slopes_away(
+        self, a: Floats, b: Floats, points: Floats, level: Floats
+    ) -> NDArray[np.bool_]:
         """Say whether a small step from the node goes below `level`; at a corner it does not."""
         low, node, high = points
         probes = [self._evaluated(a, b, node + 1e-4 * (end - node)) for end in (low, high)]
         return np.minimum(*probes) < level
 
-    def _golden(self, a: Array, b: Array, points: Array, value: Array) -> tuple[Array, Array]:
+    def _golden(self, a: Floats, b: Floats, points: Floats, value: Floats) -> tuple[Floats, Floats]:
         low, at, high = points
         for _ in range(_GOLDEN_STEPS):
             trial = at + _GOLDEN * np.where(high - at > at - low, high - at, low - at)
@@ -121,9 +123,9 @@ class Envelope:
         return at, value
 
 
-def _parabola_vertex(points: Array, values: Array) -> Array:
+def _parabola_vertex(points: Floats, values: Floats) -> Floats:
     """Return the lowest point of the parabola through three rows of points, or NaN."""
     left, right = np.diff(values, axis=0) / np.diff(points, axis=0)
     share = np.where(right > left, left / (left - right), np.nan)
-    vertex: Array = (points[0] + points[1] + share * (points[2] - points[0])) / 2
+    vertex: Floats = (points[0] + points[1] + share * (points[2] - points[0])) / 2
     return vertex

@@ -5,30 +5,31 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fewbits.theory.arrays import Array, Function, weighted
+from fewbits.arrays import Floats
+from fewbits.theory.arrays import Function, weighted
 from fewbits.theory.generators import Generator
 
 LN2 = float(np.log(2))
 
 
 @dataclass(frozen=True)
-class Family(Generator):
+class RiskFamily(Generator):
     """The divergence whose cells have least risk `scale·risk(μ, π) + shift·(μ + π)`.
 
     `conjugate` is Ψ before scaling and shifting, and is asked only for β within `limits`.
     """
 
-    risk: Callable[[Array, Array], Array]
+    risk: Callable[[Floats, Floats], Floats]
     conjugate: Function
     limits: tuple[float, float]
     scale: float = 1.0
     shift: float = 0.0
 
-    def rescaled(self, scale: float, shift: float = 0.0) -> "Family":
+    def rescaled(self, scale: float, shift: float = 0.0) -> "RiskFamily":
         """Return the divergence of the loss scale·φ + shift."""
         return replace(self, scale=scale * self.scale, shift=scale * self.shift + shift)
 
-    def cells(self, mu: Array, pi: Array) -> Array:
+    def cells(self, mu: Floats, pi: Floats) -> Floats:
         total = mu + pi
         return np.where(total > 0, 0.0 - self.scale * self.risk(mu, pi) - self.shift * total, 0.0)
 
@@ -37,44 +38,44 @@ class Family(Generator):
         low, high = self.limits
         return self.scale * low + self.shift, self.scale * high + self.shift
 
-    def dual(self, beta: Array) -> Array:
+    def dual(self, beta: Floats) -> Floats:
         plain = np.clip((beta - self.shift) / self.scale, *self.limits) + 0.0
         values = self.scale * self.conjugate(plain) + self.shift
         return np.where(beta < self.dual_range[0], np.inf, values)
 
 
-def _entropy(mu: Array, pi: Array) -> Array:
+def _entropy(mu: Floats, pi: Floats) -> Floats:
     major, minor = np.maximum(mu, pi), np.minimum(mu, pi)
-    shared: Array = (major + minor) * np.log1p(minor / major)
+    shared: Floats = (major + minor) * np.log1p(minor / major)
     return shared + weighted(minor, _log_ratio(major, minor))
 
 
-def _log_ratio(mu: Array, pi: Array) -> Array:
+def _log_ratio(mu: Floats, pi: Floats) -> Floats:
     return np.log(mu) - np.log(pi)
 
 
-def _entropy_conjugate(beta: Array) -> Array:
+def _entropy_conjugate(beta: Floats) -> Floats:
     return -np.where(beta < LN2, np.log(-np.expm1(-beta)), np.log1p(-np.exp(-beta)))
 
 
-def _symmetric_kl_conjugate(beta: Array) -> Array:
+def _symmetric_kl_conjugate(beta: Floats) -> Floats:
     from scipy.special import wrightomega
 
-    omega: Array = wrightomega(beta + 1)
+    omega: Floats = wrightomega(beta + 1)
     return 1 / omega - np.log(omega) - 1
 
 
-def _chi_squared_conjugate(beta: Array) -> Array:
+def _chi_squared_conjugate(beta: Floats) -> Floats:
     return beta * (beta / 4 - 1)
 
 
-VARIATIONAL = Family(np.minimum, lambda beta: 1 - beta, (0, 1))
-TRIANGULAR = Family(
+VARIATIONAL = RiskFamily(np.minimum, lambda beta: 1 - beta, (0, 1))
+TRIANGULAR = RiskFamily(
     lambda mu, pi: mu * (pi / (mu + pi)), lambda beta: (1 - np.sqrt(beta)) ** 2, (0, 1)
 )
-HELLINGER = Family(lambda mu, pi: 2 * np.sqrt(mu) * np.sqrt(pi), np.reciprocal, (0, np.inf))
-CAPACITORY = Family(_entropy, _entropy_conjugate, (0, np.inf))
-SYMMETRIC_KL = Family(
+HELLINGER = RiskFamily(lambda mu, pi: 2 * np.sqrt(mu) * np.sqrt(pi), np.reciprocal, (0, np.inf))
+CAPACITORY = RiskFamily(_entropy, _entropy_conjugate, (0, np.inf))
+SYMMETRIC_KL = RiskFamily(
     lambda mu, pi: (pi - mu) * _log_ratio(mu, pi), _symmetric_kl_conjugate, (-np.inf, np.inf)
 )
 
@@ -85,12 +86,12 @@ DIVERGENCES = {
     "triangular": TRIANGULAR.rescaled(4, -1),
     "capacitory": CAPACITORY.rescaled(1, -LN2),
     "symmetric_kl": SYMMETRIC_KL,
-    "kl": Family(
+    "kl": RiskFamily(
         lambda mu, pi: -weighted(mu, _log_ratio(mu, pi)),
         lambda beta: np.exp(-beta - 1),
         (-np.inf, np.inf),
     ),
-    "chi_squared": Family(
+    "chi_squared": RiskFamily(
         lambda mu, pi: (pi - mu) * ((mu - pi) / pi), _chi_squared_conjugate, (-np.inf, 2)
     ),
 }

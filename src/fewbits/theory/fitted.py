@@ -7,7 +7,8 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fewbits.theory.arrays import Array, floats
+from fewbits.arrays import Floats
+from fewbits.theory.arrays import floats
 from fewbits.theory.blackwell import Dominance, dominates
 from fewbits.theory.bounds import Bound, Rules, learning_bound, log_splits
 from fewbits.theory.loss import LossLike
@@ -94,7 +95,7 @@ def _binary(model: object, name: str) -> FittedModel:
     return fitted
 
 
-def _class_weights(classes: Sequence[Any], y: ArrayLike, sample_weight: ArrayLike | None) -> Array:
+def _class_weights(classes: Sequence[Any], y: ArrayLike, sample_weight: ArrayLike | None) -> Floats:
     """Return each row's share of the positive class, over its share of the negative."""
     labels = np.asarray(y, dtype=object).ravel()
     member = np.stack([labels == classes[1], labels == classes[0]])
@@ -109,11 +110,11 @@ def _class_weights(classes: Sequence[Any], y: ArrayLike, sample_weight: ArrayLik
     totals = member @ weight
     if not totals.all():
         raise ValueError("y must have weight in both classes")
-    shares: Array = member * weight / totals[:, None]
+    shares: Floats = member * weight / totals[:, None]
     return shares
 
 
-def _patterns(model: FittedModel, X: Any, weights: Array) -> tuple[ArrayLike, ArrayLike]:
+def _patterns(model: FittedModel, X: Any, weights: Floats) -> tuple[ArrayLike, ArrayLike]:
     codes = model.transform(X)
     if len(codes) != weights.shape[1]:
         raise ValueError(f"X has {len(codes)} rows, but y has {weights.shape[1]}")

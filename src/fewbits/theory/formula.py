@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from fewbits.theory.arrays import Array, Function
+from fewbits.arrays import Floats
+from fewbits.theory.arrays import Function
 from fewbits.theory.catalogue import sigmoid, softplus
 
 MAX_CHARACTERS = 500
@@ -78,7 +79,7 @@ def _translate(node: ast.expr, depth: int) -> Function:
 
 
 def _constant(number: float) -> Function:
-    value: Array = np.array(number)
+    value: Floats = np.array(number)
     return lambda _: value
 
 

@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from fewbits.theory.arrays import Array, Function, weighted
-from fewbits.theory.envelope import Envelope
+from fewbits.arrays import Floats
+from fewbits.theory.arrays import Function, weighted
+from fewbits.theory.envelope import LowerEnvelope
 from fewbits.theory.margins import Margins
 from fewbits.theory.sampling import (
     ROUNDING,
-    Table,
+    Tabulation,
     grain_of,
     limit,
     octaves,
@@ -33,7 +34,7 @@ class Generator(ABC):
     grain = 0.0  # the relative error of f, where that is more than a double's
 
     @abstractmethod
-    def cells(self, mu: Array, pi: Array) -> Array:
+    def cells(self, mu: Floats, pi: Floats) -> Floats:
         """Return π·f(μ/π) for each cell, or its limit where a mass is zero."""
 
     @property
@@ -41,11 +42,11 @@ class Generator(ABC):
     def dual_range(self) -> tuple[float, float]:
         """Return β₁ = −f′(∞) and β₂ = −f′(0+), between which Ψ is finite and falling."""
 
-    def f(self, u: Array) -> Array:
+    def f(self, u: Floats) -> Floats:
         """Return f(u)."""
         return self.cells(u, np.ones_like(u))
 
-    def dual(self, beta: Array) -> Array:
+    def dual(self, beta: Floats) -> Floats:
         """Return Ψ(β), the supremum over u of −βu − f(u)."""
         low, high = self.dual_range
         # β₁ is known only to rounding, and Ψ jumps there.
@@ -60,18 +61,18 @@ class Generator(ABC):
 
     @cached_property
     @np.errstate(all="ignore")
-    def table(self) -> Table:
+    def table(self) -> Tabulation:
         """Return f at nodes that include its kinks, wherever it is finite."""
         centre = float(self.f(np.ones(1))[0])
         height = typical_height(self.f(octaves(-2, 2, 4)) - centre)
         table = tabulate(self.f, _GRID, centre, height)
         finite = np.isfinite(table.values)
-        return Table(table.nodes[finite], table.values[finite], height)
+        return Tabulation(table.nodes[finite], table.values[finite], height)
 
     @cached_property
-    def _envelope(self) -> Envelope:
+    def _envelope(self) -> LowerEnvelope:
         nodes = self.table.nodes
-        return Envelope(lambda u: (u, self.f(u)), nodes, nodes, self.table.values)
+        return LowerEnvelope(lambda u: (u, self.f(u)), nodes, nodes, self.table.values)
 
     def _dual_at_edge(self) -> float:
         low = self.dual_range[0]
@@ -93,13 +94,13 @@ class FunctionGenerator(Generator):
             raise ValueError("f must be finite at u = 1")
         height = typical_height(function(octaves(-2, 2, 4)))
         self.grain = grain_of(function, _CORE)
-        convex = convexity(Table(_CORE, values, height, self.grain), "f")
+        convex = convexity(Tabulation(_CORE, values, height, self.grain), "f")
         if not convex:
             raise ValueError(f"f must be convex, but {convex.reason}")
         self._at_zero = _far_limit(function(1 / _FAR), height)
         self._slope = _far_limit(function(_FAR) / _FAR, height)
 
-    def cells(self, mu: Array, pi: Array) -> Array:
+    def cells(self, mu: Floats, pi: Floats) -> Floats:
         ratio = mu / pi
         mixed = (ratio > 1 / _FAR[-1]) & (ratio < _FAR[-1])
         values = np.where(mu > pi, weighted(mu, self._slope), weighted(pi, self._at_zero))
@@ -124,7 +125,7 @@ class LossGenerator(Generator):
         self._margins = margins
         self.grain = margins.table.grain
 
-    def cells(self, mu: Array, pi: Array) -> Array:
+    def cells(self, mu: Floats, pi: Floats) -> Floats:
         values = np.zeros_like(mu)
         filled = (mu > 0) | (pi > 0)
         values[filled] -= self._margins.best(mu[filled], pi[filled])[1]
@@ -138,7 +139,7 @@ class LossGenerator(Generator):
         return self.dual_range[1]
 
 
-def _far_limit(terms: Array, height: float) -> float:
+def _far_limit(terms: Floats, height: float) -> float:
     """Return a limit of a convex function, which can be +inf but never −inf."""
     if np.any(terms == np.inf):
         return np.inf
@@ -147,7 +148,7 @@ def _far_limit(terms: Array, height: float) -> float:
     return value if value > -np.inf else float(terms[-1])
 
 
-def _rising_limit(terms: Array, height: float) -> float:
+def _rising_limit(terms: Floats, height: float) -> float:
     """Return the limit of terms, one for each of `_NEAR`, that convexity makes non-decreasing."""
     value = limit(terms, rounding_error(_NEAR, terms, height), height)
     return np.inf if np.isnan(value) else value

@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fewbits.arrays import Floats
 from fewbits.theory import formula as formulas
-from fewbits.theory.arrays import Array, Function, UserFunction, elementwise, floats, vectorised
+from fewbits.theory.arrays import Function, UserFunction, elementwise, floats, vectorised
 from fewbits.theory.calibration import calibration, convex_envelope, wrong_sign_cost, zero_one_class
 from fewbits.theory.catalogue import CATALOGUE, LOSS_NAMES, Entry
 from fewbits.theory.conditions import bayes_curve
@@ -18,10 +19,10 @@ from fewbits.theory.families import DIVERGENCE_NAMES
 from fewbits.theory.generators import Generator, LossGenerator
 from fewbits.theory.margins import Margins
 from fewbits.theory.shape import convexity
-from fewbits.theory.value import Recipe, Value, describe
+from fewbits.theory.value import CallRecipe, Immutable, describe
 
 
-class Loss(Value):
+class Loss(Immutable):
     """A loss φ of the margin m = y·γ, given as any vectorised NumPy function.
 
     It need not be convex, smooth or continuous. A function that is NaN, is not vectorised, or
@@ -62,21 +63,21 @@ class Loss(Value):
             _generator=generator,
         )
 
-    def _tabulate(self, phi: Function, name: str, recipe: Recipe) -> Self:
+    def _tabulate(self, phi: Function, name: str, recipe: CallRecipe) -> Self:
         margins = Margins(phi)
         generator = LossGenerator(margins)
         return self._fill(name, recipe, _phi=phi, _generator=generator, margins=margins)
 
-    def __call__(self, margin: ArrayLike) -> Array:
+    def __call__(self, margin: ArrayLike) -> Floats:
         """Return φ(margin)."""
         return elementwise(self._values, floats(margin, "margin"))
 
-    def link(self, eta: ArrayLike) -> Array:
+    def link(self, eta: ArrayLike) -> Floats:
         """Return a margin that minimises η·φ(α) + (1 − η)·φ(−α); ±inf if none attains it."""
         link = self._entry.link if self._entry else lambda p: self.margins.best(p, 1 - p)[0]
         return elementwise(link, floats(eta, "eta", 0, 1))
 
-    def bayes_risk(self, eta: ArrayLike) -> Array:
+    def bayes_risk(self, eta: ArrayLike) -> Floats:
         """Return H(η), the infimum over α of η·φ(α) + (1 − η)·φ(−α)."""
         return elementwise(lambda p: bayes_curve(self._generator, p), floats(eta, "eta", 0, 1))
 
@@ -87,7 +88,7 @@ class Loss(Value):
         """
         return 0.0 - self.divergence(mu, pi, quantizer)
 
-    def psi_transform(self, theta: ArrayLike) -> Array:
+    def psi_transform(self, theta: ArrayLike) -> Floats:
         """Return ψ(θ): with the quantizer fixed, the least excess risk of an excess error θ."""
         return elementwise(self._psi, floats(theta, "theta", 0, 1))
 
@@ -119,7 +120,7 @@ class Loss(Value):
         """The table of φ that the numerical methods work from."""
         return Margins(self._phi)
 
-    def _values(self, margin: Array) -> Array:
+    def _values(self, margin: Floats) -> Floats:
         values = self._phi(margin)
         # A formula may overflow to NaN far out, where its limit is the right value.
         return (

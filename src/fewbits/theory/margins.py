@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from fewbits.theory.arrays import Array, Function, weighted
-from fewbits.theory.envelope import Envelope
+from fewbits.arrays import Floats
+from fewbits.theory.arrays import Function, weighted
+from fewbits.theory.envelope import LowerEnvelope
 from fewbits.theory.sampling import (
     ROUNDING,
-    Table,
+    Tabulation,
     grain_of,
     limit,
     octaves,
@@ -50,23 +51,23 @@ class Margins:
         nodes = np.concatenate([-behind.nodes[:0:-1], ahead.nodes])
         values = np.concatenate([behind.values[:0:-1], ahead.values])
         sound = (nodes >= -self._sound_to(-1, behind)) & (nodes <= self._sound_to(1, ahead))
-        self.table = Table(nodes[sound], values[sound], self.height, grain_of(phi, _GRID - 1))
+        self.table = Tabulation(nodes[sound], values[sound], self.height, grain_of(phi, _GRID - 1))
         self._refuse_unbounded()
         self._refuse_pole()
         nodes = np.unique(np.r_[ahead.nodes, behind.nodes, self.right.start, self.left.start])
         for tail in (self.right, self.left):
             nodes = nodes[nodes <= tail.start] if tail.limit == -np.inf else nodes
         right, wrong = self._curve(nodes)
-        self._envelope = Envelope(self._curve, nodes, right, wrong)
+        self._envelope = LowerEnvelope(self._curve, nodes, right, wrong)
         self._sign_never_misleads = bool(np.all(right <= wrong))
 
-    def __call__(self, margin: Array) -> Array:
+    def __call__(self, margin: Floats) -> Floats:
         """Return φ, with each tail replaced by its limit where floats no longer follow it."""
         values = np.where(margin > self.right.start, self.right.limit, self._phi(margin))
         return np.where(margin < -self.left.start, self.left.limit, values)
 
     @np.errstate(all="ignore")
-    def best(self, mu: Array, pi: Array) -> tuple[Array, Array]:
+    def best(self, mu: Floats, pi: Floats) -> tuple[Floats, Floats]:
         """Return the best margin for each cell, and its risk. No cell may be empty."""
         major, minor = np.maximum(mu, pi), np.minimum(mu, pi)
         one, ratio = np.ones_like(major), minor / major
@@ -78,7 +79,7 @@ class Margins:
         return np.where(mu > pi, margin, -margin) + 0.0, major * risk
 
     @np.errstate(all="ignore")
-    def best_not_negative(self, mu: Array, pi: Array) -> tuple[Array, Array]:
+    def best_not_negative(self, mu: Floats, pi: Floats) -> tuple[Floats, Floats]:
         """Like `best`, but over margins from 0 to +inf only."""
         margin, risk = self._envelope.minimise(mu, pi)
         size = abs(self.at_zero) + self.height
@@ -100,17 +101,17 @@ class Margins:
         with np.errstate(all="ignore"):
             return float(least[0]), float(self(-margin)[0])
 
-    def _curve(self, margin: Array) -> tuple[Array, Array]:
+    def _curve(self, margin: Floats) -> tuple[Floats, Floats]:
         return self(margin), self(-margin)
 
-    def _checked(self, margin: Array) -> Array:
+    def _checked(self, margin: Floats) -> Floats:
         values = self._phi(margin)
         for broken, what in ((np.isnan(values), "is NaN"), (values == -np.inf, _UNBOUNDED)):
             if broken.any():
                 raise ValueError(f"the loss {what} at margin {min(margin[broken], key=abs):g}")
         return values
 
-    def _side(self, sign: int) -> tuple[Tail, Table]:
+    def _side(self, sign: int) -> tuple[Tail, Tabulation]:
         """Tabulate t ↦ φ(sign·t) for t ≥ 0, and find how it ends."""
         powers = _POWERS[: self._powers_before_overflow(sign)]
         reach = float(powers[-1])
@@ -133,14 +134,14 @@ class Margins:
         overflows = silent or self._trips(first, np.errstate(over="raise", under="raise"))
         return int(broken[0]) if overflows else _POWERS.size
 
-    def _sound_to(self, sign: int, side: Table) -> float:
+    def _sound_to(self, sign: int, side: Tabulation) -> float:
         """-log(1 + tanh(m)) loses its digits well before it meets log 0: judge no shape there."""
         edge = side.nodes[np.isinf(side.values)][:1]
         if edge.size and edge[0] > 16 and self._trips(sign * edge, np.errstate(divide="raise")):
             return float(edge[0] / 3)
         return np.inf
 
-    def _trips(self, margin: Array, trap: np.errstate) -> bool:
+    def _trips(self, margin: Floats, trap: np.errstate) -> bool:
         try:
             with trap:
                 self._phi(margin)
@@ -180,7 +181,7 @@ class Margins:
             raise ValueError(f"the loss {_UNBOUNDED} at margin {round(low, 9):g}")
 
 
-def _tail(side: Function, table: Table, end: float) -> Tail:
+def _tail(side: Function, table: Tabulation, end: float) -> Tail:
     """Find whether a tail reaches its limit `end` or only tends to it, and where.
 
     In floats both kinds become constant. But a tail that only tends to its limit needs about as

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fewbits.theory.arrays import Array
+from fewbits.arrays import Floats
 from fewbits.theory.conditions import POSTERIORS, TOLERANCE, bayes_curve, is_affine
 from fewbits.theory.divergence import Divergence
 from fewbits.theory.envelope import Indices
@@ -34,17 +34,17 @@ class Counterexample:
     Each quantizer is a matrix of Q(z|x). `first` and `second` are the (μ, π) of their levels.
     """
 
-    mu: Array
-    pi: Array
-    first_quantizer: Array
-    second_quantizer: Array
+    mu: Floats
+    pi: Floats
+    first_quantizer: Floats
+    second_quantizer: Floats
 
     @property
-    def first(self) -> tuple[Array, Array]:
+    def first(self) -> tuple[Floats, Floats]:
         return self.mu @ self.first_quantizer, self.pi @ self.first_quantizer
 
     @property
-    def second(self) -> tuple[Array, Array]:
+    def second(self) -> tuple[Floats, Floats]:
         return self.mu @ self.second_quantizer, self.pi @ self.second_quantizer
 
 
@@ -100,7 +100,7 @@ def counterexample(first: DivergenceLike, second: DivergenceLike) -> Counterexam
 
 
 @np.errstate(all="ignore")
-def _disagreement(one: Divergence, two: Divergence, grid: Array) -> tuple[float, float, Array]:
+def _disagreement(one: Divergence, two: Divergence, grid: Floats) -> tuple[float, float, Floats]:
     """Find a pair of posteriors that `one` most wants kept apart, and a pair that `two` does.
 
     Return each side's lead, the first pair's share of the mass, and the four posteriors.
@@ -120,8 +120,8 @@ def _disagreement(one: Divergence, two: Divergence, grid: Array) -> tuple[float,
     return lead, (one_second + two_second) / total, grid[pairs[:, chosen].T.ravel()]
 
 
-def _gain_from_splitting(divergence: Divergence, grid: Array, pairs: Indices) -> Array:
+def _gain_from_splitting(divergence: Divergence, grid: Floats, pairs: Indices) -> Floats:
     middles, place = np.unique(grid[pairs].mean(axis=0), return_inverse=True)
     merged = bayes_curve(divergence.generator, middles)[place]
-    gain: Array = merged - bayes_curve(divergence.generator, grid)[pairs].mean(axis=0)
+    gain: Floats = merged - bayes_curve(divergence.generator, grid)[pairs].mean(axis=0)
     return np.maximum(gain, 0)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fewbits.theory.arrays import Array, Function
+from fewbits.arrays import Floats
+from fewbits.theory.arrays import Function
 
 ROUNDING = 8 * float(np.finfo(np.float64).eps)
 _SINGLE_ROUNDING = 64 * float(np.finfo(np.float32).eps)  # exp magnifies its argument's rounding
@@ -16,18 +17,18 @@ _ROUNDS = 52  # Enough halvings to pin a jump between two neighbouring floats.
 _SPLITS_PER_ROUND = 1024  # Bounds the work on a function that oscillates without end.
 
 
-def octaves(low: int, high: int, steps: int) -> Array:
+def octaves(low: int, high: int, steps: int) -> Floats:
     """Return `steps` even steps in each octave of [2**low, 2**high): 0.5, 1 and 3 are all exact."""
     return np.outer(2.0 ** np.arange(low, high), 1 + np.arange(steps) / steps).ravel()
 
 
-def typical_height(*deviations: Array) -> float:
+def typical_height(*deviations: Floats) -> float:
     """Return a unit for tolerances: the least median size of the finite, non-zero deviations."""
     sizes = [np.abs(part[np.isfinite(part) & (part != 0)]) for part in deviations]
     return min((float(np.median(size)) for size in sizes if size.size), default=1.0)
 
 
-def grain_of(function: Function, grid: Array) -> float:
+def grain_of(function: Function, grid: Floats) -> float:
     """Return the relative error to forgive a function that gives single precision; else 0."""
     values = function(grid * np.pi)  # off the round numbers, where short values are no sign
     values = np.unique(values[np.abs(values) <= np.finfo(np.float32).max])
@@ -37,27 +38,27 @@ def grain_of(function: Function, grid: Array) -> float:
 
 
 @dataclass(frozen=True)
-class Table:
+class Tabulation:
     """A function's values at sorted nodes, with the height that its tolerances are shares of."""
 
-    nodes: Array
-    values: Array
+    nodes: Floats
+    values: Floats
     height: float
     grain: float = 0.0
 
     @property
-    def noise(self) -> Array:
+    def noise(self) -> Floats:
         """Rounding error at each node, allowing for terms as large as the node that cancel."""
         return rounding_error(self.nodes, self.values, self.height)
 
 
-def rounding_error(nodes: Array, values: Array | float, height: float) -> Array:
-    """Bound the rounding error of `values`; see `Table.noise`."""
-    error: Array = ROUNDING * (np.abs(values) + height * (1 + np.abs(nodes)))
+def rounding_error(nodes: Floats, values: Floats | float, height: float) -> Floats:
+    """Bound the rounding error of `values`; see `Tabulation.noise`."""
+    error: Floats = ROUNDING * (np.abs(values) + height * (1 + np.abs(nodes)))
     return error
 
 
-def tabulate(function: Function, grid: Array, centre: float, height: float) -> Table:
+def tabulate(function: Function, grid: Floats, centre: float, height: float) -> Tabulation:
     """Halve the intervals of `grid` until chords fit, following each kink or jump to its place.
 
     Values far from `centre` only matter under tiny weights, so their chords may fit loosely.
@@ -76,11 +77,11 @@ def tabulate(function: Function, grid: Array, centre: float, height: float) -> T
             break
         left, right = np.hstack([left, middle]), np.hstack([middle, right])
     unique, first = np.unique(np.concatenate(nodes), return_index=True)
-    return Table(unique, np.concatenate(values)[first], height)
+    return Tabulation(unique, np.concatenate(values)[first], height)
 
 
 def _worst_fits(
-    left: Array, middle: Array, right: Array, centre: float, height: float
+    left: Floats, middle: Floats, right: Floats, centre: float, height: float
 ) -> NDArray[np.intp]:
     """Choose the intervals to halve again. Each argument is a row of nodes over a row of values."""
     error = np.abs(middle[1] - (left[1] + right[1]) / 2)
@@ -98,7 +99,7 @@ def _worst_fits(
     return split[np.argsort(-urgency)[:_SPLITS_PER_ROUND]]
 
 
-def limit(terms: Array, noise: Array, height: float) -> float:
+def limit(terms: Floats, noise: Floats, height: float) -> float:
     """Return the limit of a function sampled at geometric steps: ±inf, or NaN if it has none."""
     if terms.size < 4 or not np.isfinite(terms[-4:]).all():
         return float(terms[-1]) if terms.size else np.nan
@@ -118,7 +119,7 @@ def limit(terms: Array, noise: Array, height: float) -> float:
     return 0.0 if abs(value) <= 1e-12 * height else float(value)
 
 
-def _power_law_limit(terms: Array, noise: Array) -> float:
+def _power_law_limit(terms: Floats, noise: Floats) -> float:
     """Sum the rest of a tail whose steps shrink by a steady ratio; NaN if they do not."""
     clear = np.flatnonzero(np.abs(np.diff(terms)) > 1e3 * noise[1:])
     last = clear[-1] + 1 if clear.size else 0

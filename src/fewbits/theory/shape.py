@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewbits.theory.envelope import lower_hull
-from fewbits.theory.sampling import Table
+from fewbits.theory.sampling import Tabulation
 
 _BULGE_TOLERANCE = 1e-9
 _JUMP_TOLERANCE = 1e-6
@@ -23,14 +23,14 @@ class Verdict:
         return self.holds
 
 
-def convexity(table: Table, symbol: str) -> Verdict:
+def convexity(table: Tabulation, symbol: str) -> Verdict:
     """Test convexity. The witness is three points, the middle one above the others' chord."""
     # Of the many witnesses, one near the origin is the easiest to read.
     return _convexity_within(table, symbol, 4) and _convexity_within(table, symbol, np.inf)
 
 
 @np.errstate(all="ignore")
-def _convexity_within(table: Table, symbol: str, reach: float) -> Verdict:
+def _convexity_within(table: Tabulation, symbol: str, reach: float) -> Verdict:
     finite = np.flatnonzero(np.isfinite(table.values) & (np.abs(table.nodes) <= reach))
     span = slice(finite[0], finite[-1] + 1)
     nodes, values = table.nodes[span], table.values[span]
@@ -53,7 +53,7 @@ def _convexity_within(table: Table, symbol: str, reach: float) -> Verdict:
 
 
 @np.errstate(all="ignore")
-def continuity(table: Table) -> Verdict:
+def continuity(table: Tabulation) -> Verdict:
     """Test continuity. The witness is the place of a jump."""
     nodes, values = table.nodes, table.values
     touching = np.diff(nodes) <= 1e-15 * np.maximum(np.abs(nodes[1:]), 1e-6)

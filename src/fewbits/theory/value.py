@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from typing import Any, NoReturn, Self
 
-Recipe = tuple[Callable[..., Any], tuple[Any, ...]]
+CallRecipe = tuple[Callable[..., Any], tuple[Any, ...]]
 
 
-class Value:
+class Immutable:
     """An object that its recipe, a call and its arguments, compares, prints and pickles."""
 
     name: str
-    _recipe: Recipe
+    _recipe: CallRecipe
 
-    def _fill(self, name: str, recipe: Recipe, **fields: object) -> Self:
+    def _fill(self, name: str, recipe: CallRecipe, **fields: object) -> Self:
         vars(self).update(fields, name=name, _recipe=recipe)
         return self
 
@@ -23,12 +23,12 @@ class Value:
         raise AttributeError(f"a {type(self).__name__} cannot be changed")
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Value) and self._recipe == other._recipe
+        return isinstance(other, Immutable) and self._recipe == other._recipe
 
     def __hash__(self) -> int:
         return hash(self.name)
 
-    def __reduce__(self) -> Recipe:
+    def __reduce__(self) -> CallRecipe:
         return self._recipe
 
     def __deepcopy__(self, memo: object) -> Self:
