@@ -1,7 +1,8 @@
 """BFGS with a weak Wolfe line search, after Lewis and Overton.
 
 A cut is often best exactly where a density jumps. SciPy's line searches give up at such a kink,
-whereas this one lets the method converge onto it.
+whereas this one lets the method converge onto it. For histograms at a false-alarm rate, SciPy's
+BFGS and L-BFGS-B end at worse designs and take longer; for normal readings they gain nothing.
 """
 
 from collections.abc import Callable
