@@ -1,3 +1,4 @@
+import gc
 import shlex
 from types import SimpleNamespace
 
@@ -15,6 +16,14 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("fewbits")
+
+
+def pytest_configure():
+    gc.set_threshold(50_000)  # imports and SQL trees make many objects and little garbage
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection would search all the libraries again
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -163,7 +163,14 @@ def dangle(path):
     path.symlink_to("nowhere")
 
 
-@pytest.mark.parametrize("remote", [False, True])
+@pytest.fixture(params=["here", pytest.param("there", marks=pytest.mark.slow)])
+def where(request):
+    """The flags of a run on this machine, or through the scheduler, which only then is started."""
+    if request.param == "here":
+        return ""
+    return f"--scheduler {request.getfixturevalue('cluster').scheduler_address}"
+
+
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
@@ -176,11 +183,10 @@ def dangle(path):
         (change(lambda rows: rows.with_columns(status=None)), "a label is missing"),
     ],
 )
-def test_a_bad_file_is_named(spoil, message, remote, fewbits, small, cluster, monkeypatch):
+def test_a_bad_file_is_named(spoil, message, where, fewbits, small, monkeypatch):
     monkeypatch.setattr(pieces, "_PREVIEW_PIECES", 2)  # so that some faults are met by a worker
     write_parts(small, "data", "parquet")
     spoil(Path("data/1.parquet"))
-    where = f"--scheduler {cluster.scheduler_address}" * remote
     done = fewbits(f"fit data {ROLES} -o m.json {where}")
     assert (done.status, done.err.count("\n")) == (1, 1), done.err
     assert "data/1.parquet" in done.err

@@ -21,6 +21,7 @@ from fewbits.detection import starts
 from fewbits.search.link import Link, links_for
 
 PAIR = norm(-1), norm(1)
+THREE = [norm()] * 3, [norm(1), norm(2), norm(1, 2)]
 
 
 @pytest.mark.parametrize("bits", [1, 2, 3])
@@ -68,11 +69,15 @@ def test_a_tie_on_a_noisy_link_goes_to_the_more_informative_design():
     assert len(set(d.codes[0])) == 4
 
 
+@pytest.fixture(scope="module")
+def blind():
+    return design(*THREE, starts=4)
+
+
 @pytest.mark.parametrize("link", [{"flip": 0.05}, {"dropout": 0.3}, {"flip": 0.1, "dropout": 0.1}])
-def test_designing_for_the_link_beats_ignoring_it(link):
-    negative, positive = [norm()] * 3, [norm(1), norm(2), norm(1, 2)]
-    aware, blind = (design(negative, positive, starts=4, **given) for given in (link, {}))
-    assert_simulation_agrees(aware, negative, positive, **link)
+def test_designing_for_the_link_beats_ignoring_it(link, blind):
+    aware = design(*THREE, starts=4, **link)
+    assert_simulation_agrees(aware, *THREE, **link)
     assert aware.over(**link) == pytest.approx(aware.rates, abs=1e-12)
     for d in (aware, blind):
         rates = d.over(**link)

@@ -1,10 +1,13 @@
 """Divergences, and the losses that are built from them."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 from scipy.special import rel_entr
 
 from fewbits.theory import DIVERGENCE_NAMES, LOSS_NAMES, Divergence, Loss, equivalent
+from fewbits.theory.catalogue import CATALOGUE
 
 USUAL = {
     "variational": lambda p, q: np.abs(p - q),
@@ -24,10 +27,12 @@ def both_paths(name):
     return Divergence.named(name), Divergence(lambda u: USUAL[name](u, 1.0))
 
 
+@cache
 def generated(seed):
     """A random mixture of catalogue losses, each with its own slope."""
     rng = np.random.default_rng(seed)
-    parts = [Loss.named(name) for name in rng.choice(LOSS_NAMES, 2)]
+    # Bare functions, since a `Loss` would check its argument at each step of a nested search.
+    parts = [CATALOGUE[name].phi for name in rng.choice(LOSS_NAMES, 2)]
     (a, b), (s, t) = rng.uniform(0.3, 2, (2, 2))
     return Loss(lambda m: a * parts[0](s * m) + b * parts[1](t * m))
 
