@@ -79,6 +79,7 @@ def test_help_and_predict_import_nothing_heavy(tmp_path):
     assert not predicting & heavy
 
 
+@pytest.mark.slow
 def test_pipes_carry_utf8_in_any_locale(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     model_of(cut_at("x", 0), classes=("été", "冬")).save(tmp_path / "m.json")

@@ -37,6 +37,7 @@ def write_parts(rows, folder, suffix, count=3):
         getattr(part, f"write_{suffix}")(f"{folder}/{i}.{suffix}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["fit --bits 6", "bin", "scorecard"])
 def test_a_scheduler_and_this_machine_give_one_model(
     command, fewbits, cluster, folders, loans, held_out
@@ -58,6 +59,7 @@ def test_a_scheduler_and_this_machine_give_one_model(
     assert errors[1] == pytest.approx(errors[0], abs=0.002)
 
 
+@pytest.mark.slow
 def test_ending_a_worker_during_a_pass_changes_nothing(client, cluster, folders):
     roles, seen = Roles("status", "weight"), []
     workers = list(client.run(os.getpid).values())
@@ -77,6 +79,7 @@ def test_ending_a_worker_during_a_pass_changes_nothing(client, cluster, folders)
     ]
 
 
+@pytest.mark.slow
 def test_predictions_come_in_the_order_of_the_files(fewbits, cluster, folders, loans):
     model = JointClassifier(bits=3).fit(loans[:2000][["debt", "home"]], loans.status[:2000])
     model.save("m.json")
@@ -90,6 +93,7 @@ def test_predictions_come_in_the_order_of_the_files(fewbits, cluster, folders, l
     assert sorted(os.listdir()) == ["m.json", "out.csv.gz", "out.parquet"]  # noqa: PTH208
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 def test_any_split_of_the_files_gives_the_model_of_one_file(suffix, fewbits, small, monkeypatch):
     small = small.with_columns(pl.col("home").replace("boat", 'a "boat",\nmoored'))
@@ -206,6 +210,7 @@ def test_a_late_fault_leaves_no_predictions(fewbits, small):
     assert "holds no Parquet or CSV files" in fewbits("predict m.json 'data/*.csv'").err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("listens", [True, False])
 def test_a_scheduler_that_does_not_answer_is_named(listens, fewbits, folders, monkeypatch):
     monkeypatch.setattr(scheduler, "_PATIENCE", 0.05)  # no wait would bring an answer

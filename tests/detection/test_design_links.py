@@ -15,6 +15,7 @@ from design_oracles import (
 from scipy import stats
 from scipy.special import ndtr, ndtri
 from scipy.stats import norm, uniform
+from tiers import sweep
 
 from fewbits import design
 from fewbits.detection import starts
@@ -33,7 +34,7 @@ def test_rates_for_each_sensor():
     assert links_for(["a", "b"], [0.1, 0.2], {"b": 0.3}) == [Link(0.1, 0.0), Link(0.2, 0.3)]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", sweep(range(3), quick=1))
 @pytest.mark.parametrize("exhaustive", [True, False])
 def test_codewords_match_brute_force(seed, exhaustive, monkeypatch):
     if not exhaustive:
@@ -45,6 +46,7 @@ def test_codewords_match_brute_force(seed, exhaustive, monkeypatch):
     assert d.error == pytest.approx(min(map(least_error, product(*options))), abs=1e-11)
 
 
+@pytest.mark.slow
 def test_codewords_of_a_continuous_reading():
     def risk(cuts, words):
         bounds = np.array([-np.inf, *np.sort(cuts), np.inf])
@@ -55,6 +57,7 @@ def test_codewords_of_a_continuous_reading():
     assert design(*PAIR, flip=0.03, loss="exponential").risk == pytest.approx(best, abs=1e-9)
 
 
+@pytest.mark.slow
 def test_a_very_noisy_link_is_answered_by_repeating_one_bit():
     d = design(*PAIR, levels=8, flip=0.2)
     wrong = stats.binom.sf(1, 3, 0.2)
@@ -74,6 +77,7 @@ def blind():
     return design(*THREE, starts=4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("link", [{"flip": 0.05}, {"dropout": 0.3}, {"flip": 0.1, "dropout": 0.1}])
 def test_designing_for_the_link_beats_ignoring_it(link, blind):
     aware = design(*THREE, starts=4, **link)
@@ -94,6 +98,7 @@ def test_flips_can_forge_conclusive_and_unused_words():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pair", "rate", "detection"),
     [
@@ -114,6 +119,7 @@ def test_one_sensor_is_the_neyman_pearson_test(pair, rate, detection):
     assert d.unquantized.detection == pytest.approx(detection, rel=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flip", [0.0, 0.002])
 def test_two_sensors_match_the_best_of_and_and_or(flip):
     def heard(share):
@@ -132,6 +138,7 @@ def test_two_sensors_match_the_best_of_and_and_or(flip):
     assert enumerated_rates(d.model, flip) == pytest.approx([0.01, best], rel=1e-7)
 
 
+@pytest.mark.slow
 def test_twenty_sensors_match_the_best_vote():
     d = design(norm(), norm(0.6), levels=2, sensors=20, false_alarm=0.01)
     votes = np.arange(1, 21)
@@ -140,6 +147,7 @@ def test_twenty_sensors_match_the_best_vote():
     assert d.false_alarm == pytest.approx(0.01, rel=1e-10)
 
 
+@pytest.mark.slow
 def test_the_rate_is_exact_for_many_unlike_sensors():
     positive = [norm(0.4 + 0.05 * j) for j in range(12)]
     d = design(norm(), positive, false_alarm=0.01, dropout=0.1, starts=0)
@@ -147,12 +155,14 @@ def test_the_rate_is_exact_for_many_unlike_sensors():
     assert_simulation_agrees(d, [norm()] * 12, positive, rows=100_000, dropout=0.1)
 
 
+@pytest.mark.slow
 def test_moving_the_cuts_beats_moving_only_the_threshold():
     aimed = design(*PAIR, levels=2, sensors=3, false_alarm=0.001, starts=4)
     plain = design(*PAIR, levels=2, sensors=3, starts=4)
     assert aimed.detection > 2 * np.interp(0.001, *plain.roc)
 
 
+@pytest.mark.slow
 def test_the_rate_is_not_passed_where_readings_are_coarse_floats():
     d = design(norm(1e9), norm(1e9 + 1), levels=2, false_alarm=0.01, starts=0)
     assert 0.01 * (1 - 1e-5) < d.false_alarm <= 0.01
@@ -170,6 +180,7 @@ def test_equally_likely_patterns_are_parted_to_use_the_rate():
     assert [d.false_alarm, d.detection] == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_a_rate_below_the_links_own_noise_is_refused():
     with pytest.raises(ValueError, match=r"false_alarm=0\.01 can be met only by never"):
         design(*PAIR, levels=2, flip=0.05, false_alarm=0.01, starts=2)

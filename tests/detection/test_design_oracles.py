@@ -17,6 +17,7 @@ from scipy import stats
 from scipy.integrate import quad
 from scipy.special import ndtr
 from scipy.stats import norm, uniform
+from tiers import sweep
 
 from fewbits import design
 from fewbits.detection import scores, starts
@@ -62,7 +63,7 @@ if hasattr(stats, "Binomial"):
     }
 
 
-@pytest.mark.parametrize("name", CONTINUOUS)
+@pytest.mark.parametrize("name", sweep(CONTINUOUS, quick=2))
 def test_one_sensor_reaches_the_bayes_error(name):
     negative, positive = pair = CONTINUOUS[name]
     d = design(*pair, prior=0.4)
@@ -73,7 +74,7 @@ def test_one_sensor_reaches_the_bayes_error(name):
     assert d.unquantized_error == pytest.approx(d.error, abs=1e-9)
 
 
-@pytest.mark.parametrize("name", CONTINUOUS)
+@pytest.mark.parametrize("name", sweep(CONTINUOUS, quick=2))
 def test_one_sensor_beats_every_split_of_a_sorted_grid(name):
     pair = CONTINUOUS[name]
     shares = np.linspace(0.005, 0.995, 100)
@@ -85,7 +86,7 @@ def test_one_sensor_beats_every_split_of_a_sorted_grid(name):
     assert design(*pair, levels=3, loss="exponential").risk <= risks.min() + 1e-9
 
 
-@pytest.mark.parametrize("name", CONTINUOUS | OTHERS)
+@pytest.mark.parametrize("name", sweep(CONTINUOUS | OTHERS, quick=1))
 def test_stated_rates_are_the_models(name):
     negative, positive = (CONTINUOUS | OTHERS)[name]
     d = design(negative, positive, levels=3, sensors=2, prior=0.3, starts=1)
@@ -109,6 +110,7 @@ def test_a_narrow_component_is_found(width):
     assert d.error == pytest.approx(0.99 / 2 + 0.01 * alone.error, abs=1e-10)
 
 
+@pytest.mark.slow
 def test_heavy_discrete_tails():
     d = design(stats.zipf(2), stats.zipf(3), levels=2)
     assert d.error == pytest.approx((stats.zipf.pmf(1, 2) + stats.zipf.sf(1, 3)) / 2, abs=1e-9)
@@ -124,7 +126,7 @@ def test_unquantized_error_of_unlike_sensors():
     assert d.unquantized_error == pytest.approx(quad(error_given, 0, np.inf)[0], abs=1e-7)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", sweep(range(8), quick=1))
 @pytest.mark.parametrize("exhaustive", [True, False])
 def test_discrete_networks_match_brute_force(seed, exhaustive, monkeypatch):
     if not exhaustive:
@@ -140,6 +142,7 @@ def test_discrete_networks_match_brute_force(seed, exhaustive, monkeypatch):
     assert d.risk == pytest.approx(risks.min(), abs=1e-11)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("means", "levels", "prior"), [((1, 2), [3, 3], 0.5), ((0.7, 1.2, 1.5), [2, 2, 3], 0.3)]
 )
@@ -155,6 +158,7 @@ def test_continuous_networks_match_a_multistart_search(means, levels, prior):
     assert d.error <= multistart(error, sum(levels) - len(levels), 12, centre=0.6) + 1e-10
 
 
+@pytest.mark.slow
 def test_the_tolerance_brackets_the_best_fusion(monkeypatch):
     monkeypatch.setattr(scores, "MOST_SUMS", 64)  # a lattice so coarse that it costs something
     d = design(norm(), [norm(0.5 + 0.2 * j) for j in range(5)], starts=0)
@@ -163,6 +167,7 @@ def test_the_tolerance_brackets_the_best_fusion(monkeypatch):
     assert enumerated_rates(d.model) == pytest.approx([d.false_alarm, d.detection], abs=1e-12)
 
 
+@pytest.mark.slow
 def test_fifty_unlike_sensors():
     means = 0.2 + 0.01 * np.arange(50)
     positive = [norm(mean) for mean in means]
@@ -174,6 +179,7 @@ def test_fifty_unlike_sensors():
     assert_simulation_agrees(d, [norm()] * 50, positive)
 
 
+@pytest.mark.slow
 def test_many_conclusive_sensors_fit_in_a_model():
     pair = uniform(0, 1), uniform(0.01, 1.01)
     d = design(*pair, sensors=60, levels=3)

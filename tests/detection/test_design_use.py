@@ -56,10 +56,12 @@ def test_the_roc_is_concave_and_holds_the_design(d):
     assert (np.interp(false_alarm, *d.unquantized_roc) >= detection - 1e-9).all()
 
 
+@pytest.mark.slow
 def test_a_design_repeats(d):
     assert design(norm(), [norm(1), norm(0, 3)], prior=0.3, starts=2).model == d.model
 
 
+@pytest.mark.slow
 def test_like_sensors_may_be_given_one_by_one():
     listed = design([norm(-1) for _ in range(9)], [norm(1) for _ in range(9)], levels=2, starts=0)
     assert listed.model == design(*PAIR, sensors=9, levels=2, starts=0).model
@@ -71,6 +73,7 @@ def test_a_sensor_that_says_nothing_sends_nothing():
     assert d.error == pytest.approx(norm.cdf(-0.5))
 
 
+@pytest.mark.slow
 def test_a_fit_on_a_large_sample_comes_close():
     random = np.random.default_rng(0)
     y = random.integers(2, size=200_000)
@@ -141,6 +144,7 @@ def test_the_command_saves_and_draws(tmp_path, monkeypatch, capsys):
     assert (tmp_path / "m.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_the_command_takes_a_distribution_for_each_sensor(tmp_path):
     line = "design --negative normal --positive 'norm(1)' --positive 't(3, scale=2)' --starts 0"
     assert main([*shlex.split(line), "--flip", "0.01", "-o", str(tmp_path / "m.json")]) == 0

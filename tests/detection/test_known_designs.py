@@ -97,6 +97,7 @@ def test_like_sensors_do_best_with_unlike_quantizers():
     assert sorted(cuts[0] for cuts in d.cuts) == [0.5, 1.5]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sensors", "cut", "error"),
     [(2, 0.5356693746, 0.111954961006), (3, 0, 0.0675272906515), (5, 0, 0.0310349799281)],
@@ -109,6 +110,7 @@ def test_one_bit_gaussian_networks(sensors, cut, error):
     assert d.unquantized.false_alarm == pytest.approx(d.unquantized_error, abs=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("prior", [0.5, 0.03])
 def test_fifty_sensors_match_the_best_vote(prior):
     d = design(norm(0), norm(0.5), levels=2, sensors=50, prior=prior)
@@ -148,6 +150,7 @@ def test_units_do_not_matter(centre, scale):
     assert (d.cuts[0] - centre) / scale == pytest.approx(mirrored(HELLINGER[0]), abs=1e-5)
 
 
+@pytest.mark.slow
 def test_chernoff_chooses_its_own_exponent():
     d = design(expon(), expon(scale=10), levels=2, divergence="chernoff")
     cuts, s = np.linspace(0.5, 10, 2000)[:, None], np.linspace(0, 1, 2001)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from compiled import STRICT
 from random_models import column_quantizers, is_text, probing_rows, random_model
+from tiers import sweep
 
 from fewbits.export import c_header, c_text
 from fewbits.export.readings import READINGS
@@ -50,7 +51,7 @@ int main(void) {
 """
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", sweep(range(8), quick=1))
 def test_the_chip_decides_as_python_does(seed, tmp_path):
     readings = ["double", "double", "float", "int16"][seed % 4]
     model = random_model(seed, sensors=24, fusion="tables") if seed % 2 else random_model(seed)
@@ -76,6 +77,7 @@ def test_the_chip_decides_as_python_does(seed, tmp_path):
     np.testing.assert_array_equal(model.labels[found[:, -1]], model.predict(rows))
 
 
+@pytest.mark.slow
 def test_the_sensors_compile_though_the_centre_is_too_large_for_the_chip(tmp_path):
     model = random_model(2, sensors=40, classes=5, fusion="tables", tables=500)
     header = c_header(model, "det")

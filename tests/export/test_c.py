@@ -16,6 +16,7 @@ from random_models import (
     random_model,
     thresholds,
 )
+from tiers import sweep
 
 from fewbits.export import c_header
 from fewbits.model import (
@@ -46,7 +47,7 @@ def numeric_columns(model):
     return [j for j, quantizer in enumerate(column_quantizers(model)) if not is_text(quantizer)]
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", sweep(range(24), quick=4))
 def test_doubles_and_lost_messages_agree_with_python(seed, tmp_path):
     model = random_model(seed)
     compiled = build(model, tmp_path, lost=True)
@@ -57,7 +58,7 @@ def test_doubles_and_lost_messages_agree_with_python(seed, tmp_path):
     assert labels == list(map(str, model.classes))
 
 
-@pytest.mark.parametrize("seed", range(24, 32))
+@pytest.mark.parametrize("seed", sweep(range(24, 32), quick=2))
 def test_a_float_gets_the_code_of_its_exact_value(seed, tmp_path):
     model = random_model(seed)
     rows, numeric = probing_rows(model), numeric_columns(model)
@@ -66,7 +67,7 @@ def test_a_float_gets_the_code_of_its_exact_value(seed, tmp_path):
     assert_agrees(build(model, tmp_path, readings="float"), rows)
 
 
-@pytest.mark.parametrize("seed", range(32, 44))
+@pytest.mark.parametrize("seed", sweep(range(32, 44), quick=2))
 def test_an_integer_gets_the_code_of_the_number_it_stands_for(seed, tmp_path):
     model, readings, scale = (
         random_model(seed),
@@ -85,6 +86,7 @@ def test_an_integer_gets_the_code_of_the_number_it_stands_for(seed, tmp_path):
     assert not re.search(r"\b(float|double)\b", code)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [2, 5])
 def test_hundreds_of_tables_keep_exact_scores(classes, tmp_path):
     model = random_model(classes, sensors=40, classes=classes, fusion="tables", tables=400)
@@ -94,6 +96,7 @@ def test_hundreds_of_tables_keep_exact_scores(classes, tmp_path):
     np.testing.assert_array_equal(compiled.fuse(codes)[1], model.fused_scores(codes))
 
 
+@pytest.mark.slow
 def test_a_full_table_costs_one_bit_a_cell(tmp_path):
     model = model_of(*thresholds(16, 0.5))
     assert c_header(model).fusion_bytes == 2**16 // 8
@@ -101,6 +104,7 @@ def test_a_full_table_costs_one_bit_a_cell(tmp_path):
     assert_agrees(build(model, tmp_path), rows)
 
 
+@pytest.mark.slow
 def test_scores_are_narrowed_only_as_far_as_no_decision_changes(tmp_path):
     fusion = random_fusion(np.random.default_rng(3), [2] * 16, kind="additive")
     fusion = Fusion(
@@ -120,6 +124,7 @@ def test_scores_are_narrowed_only_as_far_as_no_decision_changes(tmp_path):
         model.to_c(score_bits=8, data=rows)
 
 
+@pytest.mark.slow
 def test_the_stated_margin_bounds_what_rounded_scores_change(tmp_path):
     model = random_model(4, sensors=40, classes=2, fusion="tables", tables=100)
     (caution,) = c_header(model, score_bits=8).cautions
@@ -128,6 +133,7 @@ def test_the_stated_margin_bounds_what_rounded_scores_change(tmp_path):
     assert 0 < np.abs(model.fused_scores(codes)[changed]).max() < float(caution.split()[-1])
 
 
+@pytest.mark.slow
 def test_a_group_too_wide_to_tabulate_cuts_its_exact_score(tmp_path):
     parts, rng = thresholds(30, 0.0), np.random.default_rng(0)
     rule, rows = random_fusion(rng, [2] * 30, kind="additive"), rng.normal(size=(500, 30))

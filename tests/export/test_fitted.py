@@ -22,6 +22,7 @@ ESTIMATORS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_every_row_agrees_with_python(name):
     rng = np.random.default_rng(0)
@@ -35,6 +36,7 @@ def test_every_row_agrees_with_python(name):
     assert f"<b>{np.mean(model.predict(X) != y):.1%}</b>" in html_report(model, X, y)
 
 
+@pytest.mark.slow
 def test_a_design_agrees_with_python():
     model = design(negative=norm(-1), positive=norm(1), levels=3, sensors=2).model
     X = pl.DataFrame(np.random.default_rng(0).normal(size=(300, 2)), schema=list(model.columns))

@@ -7,6 +7,7 @@ import sqlglot
 from databases import POSTGRES, column_types, run
 from msgspec.structs import replace
 from random_models import model_of, probing_rows, random_fusion, random_model, thresholds
+from tiers import sweep
 
 from fewbits.export.dialects import GENERATED, Dialect
 from fewbits.model import (
@@ -43,12 +44,13 @@ def assert_agrees(model, dialect, rows, types=None):
         np.testing.assert_array_equal(reasons, model.reasons(rows))
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", sweep(range(24), quick=4))
 def test_every_output_agrees_with_python(dialect, seed):
     model = random_model(seed, card=seed % 4 < 2)
     assert_agrees(model, dialect, probing_rows(model, rows=150))
 
 
+@pytest.mark.slow
 def test_more_tables_than_an_expression_may_be_deep(dialect):
     scores = np.random.default_rng(1).normal(size=(1100, 2))
     tables = tuple(Table.of([Axis.whole(t % 12, 2)], pair) for t, pair in enumerate(scores))
@@ -56,6 +58,7 @@ def test_more_tables_than_an_expression_may_be_deep(dialect):
     assert_agrees(model, dialect, probing_rows(model, rows=50))
 
 
+@pytest.mark.slow
 def test_more_sensors_than_a_function_may_have_arguments(dialect):
     rng = np.random.default_rng(0)
     model = model_of(*thresholds(150, 0.5), fusion=random_fusion(rng, [2] * 150, kind="additive"))
@@ -63,12 +66,14 @@ def test_more_sensors_than_a_function_may_have_arguments(dialect):
     assert_agrees(replace(model, card=card), dialect, rng.random((30, 150)))
 
 
+@pytest.mark.slow
 def test_one_table_of_65536_cells(dialect):
     rows = np.random.default_rng(0).random((500, 16))
     rows[0], rows[1] = 0, 1
     assert_agrees(model_of(*thresholds(16, 0.5)), dialect, rows)
 
 
+@pytest.mark.slow
 def test_each_double_is_read_back_exactly(dialect):
     rng = np.random.default_rng(0)
     wild = rng.integers(2**64, size=400, dtype=np.uint64).view(np.float64)

@@ -215,6 +215,7 @@ def test_a_settled_layout_reads_later_blocks():
 WORDS = st.text('ab,;"\t\n é', max_size=4).map(lambda text: f"k{text}k")
 
 
+@pytest.mark.slow
 @settings(max_examples=60, suppress_health_check=list(HealthCheck))
 @given(
     rows=st.lists(st.tuples(st.none() | st.floats(allow_nan=False), WORDS), min_size=1, max_size=6),

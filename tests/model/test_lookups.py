@@ -15,6 +15,7 @@ from random_models import (
     random_model,
     thresholds,
 )
+from tiers import sweep
 
 from fewbits.model import Axis, Calibration, Fusion, NumericQuantizer, Table, cut_between
 from fewbits.model.labels import level_labels
@@ -26,7 +27,7 @@ def naive_codes(model, rows):
     return [[naive_code(sensor.quantizer, row) for sensor in model.sensors] for row in named]
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", sweep(range(40), quick=10))
 def test_codes_scores_and_decisions_match_a_naive_lookup(seed):
     model = random_model(seed)
     rows = probing_rows(model, rows=[100, 600][seed % 2])  # either way of finding an interval

@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 from random_models import model_of, probing_rows, random_model, thresholds
+from tiers import sweep
 
 import fewbits
 from fewbits.model import CategoricalQuantizer, limits
@@ -61,7 +62,7 @@ def test_a_file_cut_short_anywhere_is_refused(path):
             fewbits.load(path)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", sweep(range(4), quick=1))
 def test_any_changed_value_is_refused_or_gives_a_model_that_works(seed, path):
     random_model(seed, sensors=2, card=True).save(path)
     document, rng = json.loads(path.read_text()), np.random.default_rng(seed)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from random_models import model_of, probing_rows, random_fusion, random_model, thresholds
 from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix, mutual_info_score, roc_auc_score
+from tiers import sweep
 
 from fewbits import Scorecard
 from fewbits.model import Axis, Calibration, CategoricalQuantizer, Fusion, NumericQuantizer, Table
@@ -53,7 +54,7 @@ def labelled(model, rows=300, seed=0):
     return X, np.where(rng.random(len(X)) < 0.7, model.predict(X), noise)
 
 
-@pytest.mark.parametrize("seed", range(6, 14))
+@pytest.mark.parametrize("seed", sweep(range(6, 14), quick=1))
 def test_every_shape_of_model_gives_a_whole_page(seed):
     model = random_model(seed, card=seed % 4 == 0)
     X, y = labelled(model)

@@ -90,6 +90,7 @@ def error(pair, prior):
     return np.minimum(prior * pair[0], (1 - prior) * pair[1]).sum()
 
 
+@pytest.mark.slow
 def test_dominance_agrees_with_the_linear_program():
     rng, verdicts = np.random.default_rng(0), []
     for trial in range(300):

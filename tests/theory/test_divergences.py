@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 from scipy.special import rel_entr
+from tiers import sweep
 
 from fewbits.theory import DIVERGENCE_NAMES, LOSS_NAMES, Divergence, Loss, equivalent
 from fewbits.theory.catalogue import CATALOGUE
@@ -58,7 +59,7 @@ def test_closed_forms_agree_with_the_general_path(name):
     assert closed.is_coercive == (name in ("symmetric_kl", "iv", "kl", "chi_squared"))
 
 
-@pytest.mark.parametrize("source", [*LOSS_NAMES, *range(10)])
+@pytest.mark.parametrize("source", sweep([*LOSS_NAMES, *range(10)], quick=6))
 def test_laws_of_an_induced_divergence(source):
     loss = Loss.named(source) if isinstance(source, str) else generated(source)
     divergence, rng = loss.divergence, np.random.default_rng(0)
@@ -77,7 +78,7 @@ def test_laws_of_an_induced_divergence(source):
     np.testing.assert_allclose(divergence.dual(divergence.dual(beta)), beta, atol=1e-6)
 
 
-@pytest.mark.parametrize("source", [*SYMMETRIC, 4])
+@pytest.mark.parametrize("source", sweep([*SYMMETRIC, 4], quick=2))
 @pytest.mark.parametrize("rise", [None, np.expm1, lambda x: 0.3 * x + x**2, np.sqrt])
 def test_every_g_gives_back_the_same_f(source, rise):
     named = isinstance(source, str)

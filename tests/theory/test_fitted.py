@@ -27,6 +27,7 @@ def fit(reading, rows, **options):
     return JointClassifier(**{"levels": 2, "fusion": "table", **options}).fit(X, y), X, y
 
 
+@pytest.mark.slow
 def test_only_hinge_reaches_the_least_error():
     curves = consistency_curves(sizes=[50, 20_000], repeats=3)
     assert curves.least_error == pytest.approx(5 / 21)
@@ -38,6 +39,7 @@ def test_only_hinge_reaches_the_least_error():
     np.testing.assert_allclose(axes.lines[0].get_ydata(), curves.excess["hinge"].mean(axis=1))
 
 
+@pytest.mark.slow
 def test_the_exact_error_matches_a_large_test_set():
     classifier, _, _ = fit(GAUSSIANS, 60, levels=4, loss="logistic")
     X, y = GAUSSIANS.sample(400_000, np.random.default_rng(1))
@@ -107,6 +109,7 @@ def test_every_choice_that_a_model_made_is_counted():
     assert np.exp(rules.log_codings(10)) == pytest.approx([3 * 66 * 2**4, 3 * 2**5])
 
 
+@pytest.mark.slow
 def test_models_that_the_bound_does_not_cover():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(600, 2))

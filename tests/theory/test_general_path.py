@@ -7,6 +7,7 @@ import pytest
 from scipy.optimize import minimize_scalar
 from scipy.spatial import ConvexHull
 from scipy.special import expit, ndtr
+from tiers import sweep
 
 from fewbits.theory import LOSS_NAMES, Divergence, Loss, diagnose, equivalence, equivalent
 
@@ -44,7 +45,7 @@ def brute_force(phi, breaks, eta, high=8.0):
     return min([values.min(), *polished])
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", sweep(range(30), quick=6))
 def test_rough_losses_agree_with_brute_force(seed):
     phi, breaks = rough_loss(seed)
     loss = Loss(phi)
@@ -54,7 +55,7 @@ def test_rough_losses_agree_with_brute_force(seed):
     np.testing.assert_allclose(ETAS * phi(margin) + (1 - ETAS) * phi(-margin), expected, atol=1e-7)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", sweep(range(12), quick=2))
 def test_verdicts_on_rough_losses_have_true_witnesses(seed):
     phi, breaks = rough_loss(seed)
     found = diagnose(phi)
@@ -69,7 +70,7 @@ def test_verdicts_on_rough_losses_have_true_witnesses(seed):
         assert (cost > 1e-9) == bool(found.calibrated)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", sweep(range(4), quick=1))
 def test_psi_is_the_convex_envelope_of_the_cost_of_a_wrong_sign(seed):
     rng = np.random.default_rng(seed)
     knots, heights = np.sort(rng.uniform(-3, 3, 8)), np.sort(rng.uniform(0, 3, 8))[::-1]
@@ -85,7 +86,7 @@ def test_psi_is_the_convex_envelope_of_the_cost_of_a_wrong_sign(seed):
     np.testing.assert_allclose(actual, expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("name", LOSS_NAMES)
+@pytest.mark.parametrize("name", sweep(LOSS_NAMES, quick=2))
 @pytest.mark.parametrize(
     ("scale", "stretch", "shift"),
     [(3.7, 1.0, -2.2), (0.013, 0.021, 5.0), (250.0, 37.0, 0.0), (1.0, 0.7, 1000.0)],
@@ -228,7 +229,7 @@ def test_a_function_may_work_in_place():
     assert margins.tolist() == [0, 2]
 
 
-@pytest.mark.parametrize("name", LOSS_NAMES)
+@pytest.mark.parametrize("name", sweep(LOSS_NAMES, quick=2))
 @pytest.mark.parametrize("margin_type", [np.float32, np.float64])
 def test_single_precision_changes_no_verdict(name, margin_type):
     def verdicts(loss):

@@ -145,6 +145,7 @@ def test_command_prints_one_screen(capsys):
     assert rows["equivalent to"].startswith("logistic")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("other", "answer"),
     [("ramp", "yes: f₁(u) = 2·f₂(u)"), ("logistic", "opposite order"), ("m^2", "the same risk")],

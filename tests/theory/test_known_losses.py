@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from tiers import sweep
 
 from fewbits.theory import LOSS_NAMES, Divergence, Loss
 
@@ -31,7 +32,10 @@ PATHS = {
     "function": lambda name: Loss(Loss.named(name).__call__),
     "formula": lambda name: Loss.parse(FORMULAS[name]),
 }
-pytestmark = [pytest.mark.parametrize("name", LOSS_NAMES), pytest.mark.parametrize("path", PATHS)]
+pytestmark = [
+    pytest.mark.parametrize("name", sweep(LOSS_NAMES, quick=4)),
+    pytest.mark.parametrize("path", PATHS),
+]
 
 
 @cache
