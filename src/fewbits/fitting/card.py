@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -20,7 +20,15 @@ from fewbits.fitting.counting import Counts, level_counts, over_columns, tallier
 from fewbits.model import Axis, Fusion, Model, Points, Sensor, Table
 from fewbits.search.column import pooled
 from fewbits.search.fusion.newton import Statistics
-from fewbits.search.scorecard.card import Card, backfit_of, best_card, measure_of, recut, refit
+from fewbits.search.scorecard.card import (
+    Card,
+    backfit_of,
+    best_card,
+    measure_of,
+    recentred,
+    recut,
+    refit,
+)
 from fewbits.search.scorecard.rebin import CardRows
 from fewbits.search.scorecard.screening import screened
 from fewbits.search.settings import Settings
@@ -51,7 +59,11 @@ class FittedCard(NamedTuple):
 def fit_card(
     source: Source, rows: Training, evidence: Evidence, request: CardRequest
 ) -> FittedCard:
-    """`rows` are all those of a source in memory, and a sample of any other."""
+    """`rows` are all those of a source in memory, and a sample of any other.
+
+    In a logistic model the classes' shares bear only on the intercept. So each class's rows count
+    as they were drawn, which wastes none, and the intercept is then set for the weighted classes.
+    """
     settings, options = request.settings, request.options
     tally_of = tallier(source, rows, options, evidence.scale, INTERVALS)
     columns = over_columns(lambda name: card_column(tally_of(name), options[name]), rows)
@@ -59,9 +71,10 @@ def fit_card(
     most = request.max_columns or len(columns)
     if sum(column.required for column in candidates) > most:
         raise ValueError(f"max_columns={most} is too few for the columns that must be kept")
-    passes = _Passes(source, columns, evidence.factors)
+    drawn = replace(evidence, class_weights=1 / evidence.units)
+    passes = _Passes(source, columns, drawn.factors)
     some = _sample(rows, source.class_rows, settings) if isinstance(source, InMemory) else rows
-    sample = _card_rows(some, columns, range(len(columns)), evidence.among(some.totals))
+    sample = _card_rows(some, columns, range(len(columns)), drawn.among(some.totals))
 
     def bin_price(rarer: float) -> float:
         """Smoothing has dealt with noise, so this only keeps out bins that no one would miss."""
@@ -72,7 +85,7 @@ def fit_card(
         smooth, useful = screened(candidates, sample, settings)
         price, max_bins = bin_price(sample.rarer), request.max_bins or math.inf
         card = best_card(candidates, smooth, useful, price, most, max_bins)
-        rarer = float(np.min(evidence.factors * evidence.totals))
+        rarer = float(np.min(drawn.factors * drawn.totals))
         if not isinstance(source, InMemory):
             found = passes.histograms(card)
             card = recut(candidates, card, found, bin_price(rarer), may_grow=not request.max_bins)
@@ -81,10 +94,10 @@ def fit_card(
             measure, tolerance = passes.measure(card), _TOLERANCE * rarer
             card = refit(measure, candidates, card, tolerance, _NEWTON_PASSES - 1)
         else:  # past the sample's size the labels need no softening, and every row has its say
-            final = (
-                smooth if some is rows else _card_rows(rows, columns, card.bins, evidence.factors)
-            )
+            final = smooth if some is rows else _card_rows(rows, columns, card.bins, drawn.factors)
             card = refit(measure_of(final, card), candidates, card, 1e-6 * final.masses.sum())
+    if not np.allclose(factors := evidence.factors / drawn.factors, factors[0], rtol=1e-9, atol=0):
+        card = recentred(candidates, sample._replace(masses=sample.masses * factors[:, None]), card)
     notes = {columns[j].tally.name: columns[j].unmet(card.bins.get(j)) for j in useful}
     trends = {columns[j].tally.name: columns[j].trend(bins) for j, bins in card.bins.items()}
     return FittedCard(*_model_of(source, rows, evidence, columns, card, request), trends, notes)

@@ -4,10 +4,12 @@ A rival is finished only if it promises less risk than luck explains, and kept o
 That margin vanishes as the rows grow, so the fit is in the end no worse than any one sensor's rule.
 """
 
+import math
 from dataclasses import replace
 
 from fewbits.fitting.finisher import Finished, Finisher
-from fewbits.search.fusion.rules import fit_rule
+from fewbits.search.fusion.rules import MAX_TABLE_BITS, fit_rule
+from fewbits.search.fusion.discriminants import table_discriminant
 from fewbits.search.joint.budget import Maps, bits_spent
 from fewbits.search.joint.designs import DENSE_BITS
 from fewbits.search.joint.plan import Plan
@@ -33,11 +35,7 @@ def contested(finisher: Finisher, best: Finished) -> Finished:
         return risk + objective.height * margin(changed) < against
 
     def better(rival: Finished, changed: Maps) -> Finished:
-        """Less risk in a sum of tables is no gain if it comes with more errors."""
-        own, other = best.discriminant, rival.discriminant
-        errs_more = objective.seeks_error and other.error > own.error + margin({})
-        is_lower = other.risk + bool(changed) * objective.height * margin(changed) < own.risk
-        return rival if is_lower and not errs_more else best
+        return rival if promises(rival.discriminant.risk, changed, best.discriminant.risk) else best
 
     anchor = best_sensor(sample, budget, objective)
     lone = wired(anchor)
@@ -51,8 +49,7 @@ def contested(finisher: Finisher, best: Finished) -> Finished:
     if promises(bar, anchor, best.discriminant.risk) and not promises(
         bar, anchor, _decided(plan, best)
     ):
-        sharper = plan.discriminant(best.rule, best.patterns, settings, sharp=True)
-        best = better(best._replace(discriminant=sharper), {})
+        best = _sharpened(plan, best, margin({}))
     # Then the one sensor's cuts with the other sensors about them, and last that sensor alone.
     if anchor and promises(bar, anchor, best.discriminant.risk):
         left = budget.capped(budget.total - lone.bits + bits_spent(anchor))
@@ -69,6 +66,16 @@ def contested(finisher: Finisher, best: Finished) -> Finished:
         if best is before:
             break
     return best
+
+
+def _sharpened(plan: Plan, finished: Finished, margin: float) -> Finished:
+    """A sum of tables may reach less risk only through more errors. One table need not."""
+    network, rule, patterns, before, _ = finished
+    found = plan.discriminant(rule, patterns, network.sample.settings, sharp=True)
+    fits = math.prod(rule.levels) * len(rule.weights) <= 2**MAX_TABLE_BITS
+    if plan.fusion == "auto" and fits and found.error > before.error + margin:
+        found = table_discriminant(rule, patterns, plan.objective, empirical=False)
+    return finished._replace(discriminant=min(before, found, key=lambda own: own.risk))
 
 
 def _decided(plan: Plan, finished: Finished) -> float:

@@ -81,6 +81,7 @@ class Settings(NamedTuple):
     design_negatives: int = 3000  # beyond these, a negative does more to narrow the proof's margin
     held_positives: float = 0.2  # the share that shows the detection
     most_trust: float = 0.7  # of a label that gives way to the unquantized fit's odds
+    trades: int = 3  # rounds of moving cuts for detections, where thresholds alone are too coarse
     backup_share: float = 0.1  # of the risk of a false proof, spent on the plain fit as well
 
     # Scorecards

@@ -46,7 +46,7 @@ def best_ladder(plan: NetworkPlan, network: Network, rate: float) -> Ladder:
         judged = descent.judged(ladders[0].shifted(), network.tuning)
         ladders.append(ladder_of(descent.descend(judged).network))
     ladder = max(ladders, key=lambda ladder: ladder.detection)
-    for _ in range(3 if ladder.is_coarse else 0):
+    for _ in range(network.sample.settings.trades if ladder.is_coarse else 0):
         if ladder.detection:
             ladders.append(ladder := ladder_of(_traded(ladder)))
     return max(ladders, key=lambda ladder: ladder.detection)

@@ -11,6 +11,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from scipy.optimize import brentq
+from scipy.special import expit
 
 from fewbits.arrays import Floats
 from fewbits.search.fusion.backfit import Backfit
@@ -104,6 +106,13 @@ def backfit_of(columns: Sequence[Candidates], rows: CardRows, card: Card) -> Bac
         fit.set(j, bins.scores[None, bins.level_of])
     fit.refresh()
     return fit
+
+
+def recentred(columns: Sequence[Candidates], rows: CardRows, card: Card) -> Card:
+    """The card whose mean probability on these rows is their rate."""
+    scores, weights = backfit_of(columns, rows, card).scores[0], rows.masses.sum(axis=0)
+    shift = brentq(lambda by: weights @ expit(scores + by) - rows.masses[1].sum(), -1000, 1000)
+    return replace(card, intercept=card.intercept + shift)
 
 
 def recut(

@@ -1,0 +1,164 @@
+"""Switch each mechanism off in turn, and show what the held-out error loses.
+
+    python benchmarks/ablation.py DATA [MECHANISM ...]
+
+DATA is as for error_per_bit.py. Set OMP_NUM_THREADS=1, as each core runs a study. Each figure is a
+mean over sets and seeds, in points, and is worse where it is positive.
+"""
+
+import argparse
+import time
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+from error_per_bit import load
+from sklearn.metrics import roc_auc_score
+
+from fewbits import JointClassifier, Scorecard, evaluate
+from fewbits.search.settings import Settings
+
+USUAL = Settings()
+SEEDS = range(3)
+load = cache(load)
+
+
+def held_out(folder, rows=6000, noise=0):
+    """Each set, split once for each seed."""
+    for path in sorted(folder.glob("*.csv.gz")):
+        X, y = load(path, 15_000, noise)
+        for seed in SEEDS:
+            test = np.arange(len(y)) % len(SEEDS) == seed
+            yield X[~test][:rows], y[~test][:rows], X[test], y[test]
+
+
+def fitted(estimator, settings, X, y):
+    estimator._settings = settings
+    return estimator.fit(X, y)
+
+
+def error(settings, splits, link=(), **options):
+    errors = []
+    for X, y, new, truth in splits:
+        weight = "balanced" if y.max() == 1 and y.mean() < 0.15 else None
+        model = fitted(
+            JointClassifier(class_weight=weight, **dict(link), **options), settings, X, y
+        )
+        shares = 1 / np.bincount(truth)[truth] if weight else None
+        errors.append(evaluate(model, new, truth, shares, **dict(link)).error)
+    return 100 * np.mean(errors)
+
+
+def columns(settings, folder):
+    figures = {f"{b} bits": error(settings, held_out(folder), bits=b) for b in (4, 8, 16)}
+    return figures | {"small, noisy": error(settings, held_out(folder, 1000, 10), bits=16)}
+
+
+def hard_cases(settings, folder):
+    """What the public sets lack: XOR among useless columns, and a cut that hinge alone finds."""
+    xor, uniforms = [], []
+    for rng in map(np.random.default_rng, SEEDS):
+        X, y = rng.normal(size=(40_000, 12)), rng.random(40_000) < 1 / 3
+        odd = (X[:, 3] > 0) ^ (X[:, 8] > 0) ^ (rng.random(len(y)) < 0.1)
+        xor.append((X[:2000], odd[:2000], X[2000:], odd[2000:]))
+        X = X + 0.15 * y[:, None]
+        X[:, 0] = np.where(y, rng.uniform(5, 12, len(y)), rng.uniform(0, 10, len(y)))
+        uniforms.append((X[:20_000], y[:20_000], X[20_000:], y[20_000:]))
+    return {"XOR": error(settings, xor, bits=2), "uniforms": error(settings, uniforms, levels=2)}
+
+
+def links(settings, folder):
+    both = {"flips": {"flip": 0.05}, "dropout": {"dropout": 0.1}}
+    return {
+        name: error(settings, held_out(folder, 3000), link, bits=6) for name, link in both.items()
+    }
+
+
+def nodes(settings, folder):
+    errors = []
+    for split in list(held_out(folder, 3000))[:: len(SEEDS)]:
+        thirds = np.array_split(split[0].columns.to_numpy(), 3)
+        errors.append(error(settings, [split], levels=4, sensors=dict(enumerate(thirds))))
+    return {"nodes": np.mean(errors)}
+
+
+def alarms(settings, folder):
+    found = []
+    for X, y, new, truth in held_out(folder, 10_000):
+        if np.sum(y == 0) > 2000:
+            model = fitted(JointClassifier(6, false_alarm=0.01), settings, X, y)
+            found.append(evaluate(model, new, truth).detection)
+    return {"missed at 1%": 100 - 100 * np.mean(found)}
+
+
+def cards(settings, folder):
+    areas = [
+        roc_auc_score(truth, fitted(Scorecard(), settings, X, y).decision_function(new))
+        for X, y, new, truth in held_out(folder, 2000, 10)
+    ]
+    return {"100 (1 - AUC)": 100 - 100 * np.mean(areas)}
+
+
+def changed(**changes):
+    return USUAL._replace(**changes)
+
+
+PRICES = [
+    name for name in Settings._fields if name.endswith("_prices") and name != "response_prices"
+]
+MECHANISMS = {
+    "pairs": (changed(pairs=False), [columns, hard_cases]),
+    "rivals": (changed(rivals=False), [columns, hard_cases]),
+    "small designs": (changed(small_designs=False), [columns]),
+    "search on errors": (changed(error_prices=None), [columns]),
+    "kicks": (changed(kicks=0), [columns]),
+    "smoothed labels": (changed(label_share=1.0), [columns]),
+    "centring": (changed(**{n: getattr(USUAL, n)._replace(noise=0.0) for n in PRICES}), [columns]),
+    "smoothed prices": (changed(smoothed_prices=USUAL.table_prices), [columns]),
+    "sparse prices": (changed(sparse_prices=USUAL.table_prices), [columns]),
+    "table prices": (changed(table_prices=USUAL.strict_prices), [columns]),
+    "bit cost": (changed(bit_cost=0.0), [columns]),
+    "filled tables": (changed(filled_cells=0), [columns]),
+    "steadying": (changed(steadying_rows=1e-9), [columns]),
+    "ridge on steps": (changed(step_share=0.0), [columns]),
+    "garbling": (changed(garbling=False), [links]),
+    "best responses": (changed(sweeps=0), [links, nodes, alarms]),
+    "softened labels": (changed(most_trust=0.0), [alarms]),
+    "trading cuts": (changed(trades=0), [alarms]),
+    "backup detector": (changed(backup_share=0.0), [alarms]),
+    "card's smoothed labels": (changed(card_label_share=1.0), [cards]),
+}
+
+
+def measured(folder, job):
+    settings, study = job
+    warnings.simplefilter("ignore")
+    started = time.process_time()
+    return study(settings, folder), time.process_time() - started
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("data", type=Path)
+    parser.add_argument("mechanisms", nargs="*", help=f"any of: {', '.join(MECHANISMS)}")
+    arguments = parser.parse_args()
+    chosen = {name: MECHANISMS[name] for name in arguments.mechanisms or MECHANISMS}
+    studies = list(dict.fromkeys(study for _, own in chosen.values() for study in own))
+    jobs = [("as it is", USUAL, study) for study in studies]
+    jobs += [(name, settings, study) for name, (settings, own) in chosen.items() for study in own]
+    usual = {}
+    with ProcessPoolExecutor() as pool:
+        results = pool.map(partial(measured, arguments.data), [job[1:] for job in jobs])
+        for (name, _, study), (figures, seconds) in zip(jobs, results, strict=True):
+            base = usual.setdefault(study, figures)
+            shown = (
+                f"{k} {v:.2f}" if base is figures else f"{k} {v - base[k]:+.2f}"
+                for k, v in figures.items()
+            )
+            print(f"{name:24}{', '.join(shown)} ({seconds:.0f} s)", flush=True)
+
+
+if __name__ == "__main__":
+    main()
