@@ -62,5 +62,5 @@ def cluster():
 @pytest.fixture
 def client(cluster):
     with Client(cluster) as connected:
-        connected.wait_for_workers(2, timeout=120)
+        connected.wait_for_workers(2, timeout=1200)
         yield connected

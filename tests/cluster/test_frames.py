@@ -17,7 +17,9 @@ import fewbits
 from fewbits import Binner, JointClassifier, Scorecard
 from fewbits.cluster.frames import FrameParts
 from fewbits.data.partitioned import Partitioned
-from fewbits.data.weights import WeightSums
+from fewbits.data.source import source_of
+from fewbits.data.weights import Evidence
+from fewbits.model.lazy import without_rows
 from fewbits.tasks import in_tree
 
 FEATURES = ["debt", "age", "noise", "home"]
@@ -87,7 +89,9 @@ def test_losing_a_worker_changes_nothing(client, folders, tmp_path):
                 os._exit(1)
         return part
 
-    troubled = fitted(ESTIMATORS["joint"], rows.map_partitions(end_this_worker, meta=rows._meta))
+    troubled = fitted(
+        ESTIMATORS["joint"], rows.map_partitions(end_this_worker, meta=without_rows(rows))
+    )
     assert once.exists()
     with dask.config.set(scheduler="synchronous"):
         assert troubled.model_ == fitted(ESTIMATORS["joint"], rows).model_
@@ -231,12 +235,21 @@ def test_a_tree_adds_each_item_once_and_in_order(count):
 
 
 def test_weights_mean_the_same_in_parts():
-    weights = np.concatenate([np.ones(5), np.random.default_rng(0).random(20) * 1e3])
-    sums = WeightSums.added(
-        [WeightSums.of(*part) for part in [(None, 5), (None, 0), (weights[5:], 20)]]
-    )
-    in_rows = np.concatenate([sums.as_rows(None, 5), sums.as_rows(weights[5:], 20)])
-    np.testing.assert_allclose(in_rows, weights * weights.sum() / np.sum(weights**2))
+    rng = np.random.default_rng(0)
+    weights, y = np.append(np.ones(25), rng.random(75) * 1e3), np.arange(100) % 2
+    rows = dd.from_pandas(pd.DataFrame({"x": rng.random(100), "y": y, "w": weights}), npartitions=4)
+    source = source_of(rows[["x"]], rows.y, rows.w, None)
+    kish = [np.sum(weights[y == k] ** 2) / np.sum(weights[y == k]) for k in (0, 1)]
+    np.testing.assert_allclose(Evidence.of(source, source.sample(100, 0)).units, kish)
+
+
+@pytest.mark.parametrize("make", [JointClassifier, Binner, Scorecard])
+def test_a_fit_on_an_array_takes_any_frame(make):
+    X = np.random.default_rng(0).normal(size=(400, 2))
+    y, frame = X.sum(axis=1) > 0, pd.DataFrame(X, columns=["a", "b"])
+    lazy = make().fit(da.from_array(X, (100, 2)), da.from_array(y, 100))
+    assert lazy.model_ == make().fit(X, y).model_
+    assert np.array_equal(lazy.model_.transform(frame), lazy.model_.transform(X))
 
 
 def test_nothing_imports_dask_unless_it_is_given_some(folders, tmp_path):

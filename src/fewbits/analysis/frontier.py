@@ -153,7 +153,7 @@ def frontier(
         if not points or points[-1].bits < plan.budget.total:  # or no more could be spent
             with interruptible():
                 fits = thread_map(partial(fit_joint, request=replace(request, bits=total)), sources)
-        confusion = sum(
+        confusion: Any = sum(
             _tested(fit.model, held_out, plan.links)
             for fit, (_, held_out) in zip(fits[1:], folds, strict=True)
         )

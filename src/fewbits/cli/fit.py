@@ -1,17 +1,17 @@
 """`fewbits fit`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from fewbits.cli.network_options import Dropout, Flip, Nodes, nodes_of, rates_of
 from fewbits.cli.options import (
     Balanced,
-    Bits,
     Data,
+    FusionName,
     Levels,
     LossName,
+    NetworkFlags,
     Reading,
     Roles,
     Scheduler,
@@ -25,27 +25,18 @@ def command(
     data: Data,
     roles: Roles,
     reading: Reading,
+    network: NetworkFlags,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="Where to save the model.")
     ],
-    bits: Bits = None,
+    bits: Annotated[
+        str | None,
+        typer.Option(metavar="N", help="Bits in all, shared out between the columns; or auto."),
+    ] = None,
     levels: Levels = None,
     loss: LossName = "hinge",
-    fusion: Annotated[
-        Literal["auto", "table", "additive", "tables"],
-        typer.Option(help="The kind of fusion rule; auto chooses on held-out rows."),
-    ] = "auto",
+    fusion: FusionName = "auto",
     balanced: Balanced = False,
-    sensor: Nodes = None,
-    flip: Flip = None,
-    dropout: Dropout = None,
-    false_alarm: Annotated[
-        float | None,
-        typer.Option(metavar="RATE", help="Detect the second class at this false-alarm rate."),
-    ] = None,
-    confidence: Annotated[
-        float, typer.Option(metavar="P", help="How sure it must be that the rate holds.")
-    ] = 0.95,
     seed: Seed = 0,
     scheduler: Scheduler = None,
 ) -> None:
@@ -56,24 +47,21 @@ def command(
     from fewbits.files import check_output
 
     check_output(output, data)
-    flips, dropouts = rates_of("--flip", flip), rates_of("--dropout", dropout)
+    if bits not in (None, "auto") and not str(bits).removeprefix("-").isdecimal():
+        raise typer.BadParameter(f"{bits!r} is not a whole number or auto", param_hint="--bits")
     with training_rows(data, roles, reading, scheduler) as rows:
         from fewbits.estimators.joint import JointClassifier
 
         classifier = JointClassifier(
-            bits=bits,
+            bits=bits if bits is None or bits == "auto" else int(bits),
             levels=levels,
             loss=loss,
             fusion=fusion,
             class_weight="balanced" if balanced else None,
             categorical=rows.categorical,
-            sensors=nodes_of(sensor, rows.names),
-            flip=flips,
-            dropout=dropouts,
-            false_alarm=false_alarm,
-            confidence=confidence,
             random_state=seed,
             progress=rows.progress,
+            **network.options(rows.names),
         ).fit(*rows.arguments)
     save(classifier.model_, reading, output)
     say(classifier)

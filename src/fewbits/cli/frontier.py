@@ -4,7 +4,18 @@ from typing import Annotated
 
 import typer
 
-from fewbits.cli.options import Balanced, Data, Levels, LossName, Plot, Reading, Roles, Seed
+from fewbits.cli.options import (
+    Balanced,
+    Data,
+    FusionName,
+    Levels,
+    LossName,
+    NetworkFlags,
+    Plot,
+    Reading,
+    Roles,
+    Seed,
+)
 from fewbits.cli.progress import showing_progress
 from fewbits.cli.terminal import say
 
@@ -13,14 +24,17 @@ def command(
     data: Data,
     roles: Roles,
     reading: Reading,
+    network: NetworkFlags,
     bits: Annotated[
         str, typer.Option(metavar="N,N,...", help="The budgets to try.")
     ] = "1,2,3,4,6,8,12,16",
     tolerance: Annotated[
-        float, typer.Option(metavar="ERROR", help="How near the best error is enough.")
+        float,
+        typer.Option(metavar="ERROR", help="How near the best error, or detection, is enough."),
     ] = 0.005,
     levels: Levels = None,
     loss: LossName = "hinge",
+    fusion: FusionName = "auto",
     balanced: Balanced = False,
     plot: Plot = None,
     seed: Seed = 0,
@@ -45,9 +59,11 @@ def command(
             progress=progress,
             levels=levels,
             loss=loss,
+            fusion=fusion,
             class_weight="balanced" if balanced else None,
             categorical=training.categorical,
             random_state=seed,
+            **network.options(training.features.columns),
         )
     say(found)
     if plot is not None:

@@ -1,28 +1,46 @@
-"""The flags of `fewbits fit` that describe a sensor network."""
+"""The flags that describe a sensor network."""
 
 from collections.abc import Sequence
-from typing import Annotated
-
-import typer
-
-Nodes = Annotated[
-    list[str] | None,
-    typer.Option(metavar="NODE=COLS", help="A sensor that reads columns a,b,c; repeatable."),
-]
-Flip = Annotated[
-    list[str] | None,
-    typer.Option(metavar="RATE", help="The bit error rate; or SENSOR=RATE, repeatable."),
-]
-Dropout = Annotated[
-    list[str] | None,
-    typer.Option(metavar="RATE", help="The share of messages lost; or SENSOR=RATE, repeatable."),
-]
+from dataclasses import dataclass, field
+from typing import Any
 
 
-def nodes_of(given: list[str] | None, columns: Sequence[str]) -> dict[str, list[str]]:
+def _flag(default: Any, metavar: str, help: str) -> Any:
+    return field(default=default, metadata={"metavar": metavar, "help": help})
+
+
+@dataclass(frozen=True)
+class NetworkFlags:
+    sensor: Sequence[str] = _flag((), "NODE=COLS", "A sensor that reads columns a,b,c; repeatable.")
+    flip: Sequence[str] = _flag((), "RATE", "The bit error rate; or SENSOR=RATE, repeatable.")
+    dropout: Sequence[str] = _flag(
+        (), "RATE", "The share of messages lost; or SENSOR=RATE, repeatable."
+    )
+    false_alarm: float | None = _flag(
+        None, "RATE", "Detect the second class at this false-alarm rate."
+    )
+    confidence: float = _flag(
+        0.95, "P", "How sure it must be that the rate holds.  [default: 0.95]"
+    )
+
+    def __post_init__(self) -> None:
+        self.options(())  # so that a bad flag is refused before any file is read
+
+    def options(self, columns: Sequence[str]) -> dict[str, Any]:
+        """As `JointClassifier` takes them."""
+        return {
+            "sensors": _nodes(self.sensor, columns),
+            "flip": _rates("--flip", self.flip),
+            "dropout": _rates("--dropout", self.dropout),
+            "false_alarm": self.false_alarm,
+            "confidence": self.confidence,
+        }
+
+
+def _nodes(given: Sequence[str], columns: Sequence[str]) -> dict[str, list[str]]:
     """A node given twice has the columns of both, which is how to name one that holds a comma."""
     nodes: dict[str, list[str]] = {}
-    for text in given or []:
+    for text in given:
         node, _, listed = text.partition("=")
         if not node or not listed:
             raise ValueError(f"--sensor takes NODE=COLUMN,COLUMN, not {text!r}")
@@ -30,7 +48,7 @@ def nodes_of(given: list[str] | None, columns: Sequence[str]) -> dict[str, list[
     return nodes
 
 
-def rates_of(flag: str, given: list[str] | None) -> float | dict[str, float]:
+def _rates(flag: str, given: Sequence[str]) -> float | dict[str, float]:
     """One rate for every sensor, or a rate for each that is named."""
     rates: dict[str, float] = {}
     for text in given or ["0"]:

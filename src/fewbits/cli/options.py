@@ -3,28 +3,30 @@
 A parameter annotated with a flag group, such as `reading: Reading` or `roles: Roles`, stands for
 one flag a field, and the command receives the filled-in group:
 
-    def command(data: Data, roles: Roles, reading: Reading, bits: Bits = None) -> None:
+    def command(data: Data, roles: Roles, reading: Reading, seed: Seed = 0) -> None:
         with training_rows(data, roles, reading, scheduler=None) as rows:
-            JointClassifier(bits, categorical=rows.categorical).fit(*rows.arguments)
+            Scorecard(random_state=seed).fit(*rows.arguments)
 """
 
 import dataclasses
 import inspect
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
+from fewbits.cli.network_options import NetworkFlags
 from fewbits.files import Reading, Roles
 
 __all__ = [
     "Balanced",
-    "Bits",
     "Data",
+    "FusionName",
     "Levels",
     "LossName",
     "ModelFile",
+    "NetworkFlags",
     "Plot",
     "Reading",
     "Roles",
@@ -41,8 +43,9 @@ Data = Annotated[
     ),
 ]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A saved model.")]
-Bits = Annotated[
-    int | None, typer.Option(metavar="N", help="Bits in all, shared out between the columns.")
+FusionName = Annotated[
+    Literal["auto", "table", "additive", "tables"],
+    typer.Option(help="The kind of fusion rule; auto chooses on held-out rows."),
 ]
 Levels = Annotated[
     int | None, typer.Option(metavar="L", help="The most levels that one column may have.")
@@ -66,7 +69,7 @@ Seed = Annotated[int, typer.Option(metavar="N", min=0, help="Seed of the random 
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
     """The command as Typer should see it, with each flag group spelled out as its flags."""
     own = inspect.signature(command, eval_str=True).parameters.values()
-    groups = {p.name: p.annotation for p in own if p.annotation in (Roles, Reading)}
+    groups = {p.name: p.annotation for p in own if p.annotation in (Roles, Reading, NetworkFlags)}
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own if p.name not in groups]
     for group in groups.values():
         parameters += map(_flag, _settings(group))

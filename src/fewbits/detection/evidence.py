@@ -24,7 +24,7 @@ def log_ratio(masses: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class RatioLaw:
     """Atoms with rising `llr`. Unless `exact`, atoms with nearly equal ratios were pooled."""
 
     llr: Floats
@@ -32,7 +32,7 @@ class Evidence:
     exact: bool = True
 
     @classmethod
-    def merging(cls, llr: Floats, masses: Floats, tie: float = TIE) -> "Evidence":
+    def merging(cls, llr: Floats, masses: Floats, tie: float = TIE) -> "RatioLaw":
         """Sort atoms, drop the empty ones and merge those with equal ratios."""
         filled = np.flatnonzero(masses[0] + masses[1] > 0)
         order = filled[np.argsort(llr[filled], kind="stable")]
@@ -41,7 +41,7 @@ class Evidence:
         return cls(llr[starts], np.add.reduceat(masses.take(order, axis=1), starts, axis=1))
 
     @classmethod
-    def pooling(cls, llr: Floats, masses: Floats, atoms: int) -> "Evidence":
+    def pooling(cls, llr: Floats, masses: Floats, atoms: int) -> "RatioLaw":
         """Pool into about so many atoms. The information lost is of second order in their width."""
         place = np.arcsinh(llr / _FINE_RANGE)
         reach = np.max(np.abs(place), where=np.isfinite(place), initial=TIE)
@@ -66,27 +66,27 @@ class Evidence:
             (masses[..., None] * own).reshape(2, *alternatives, -1),
         )
 
-    def adding(self, masses: Floats, copies: int = 1, atoms: int = SEARCH_ATOMS) -> "Evidence":
+    def adding(self, masses: Floats, copies: int = 1, atoms: int = SEARCH_ATOMS) -> "RatioLaw":
         """The evidence with more sensors, each of whose codes have these masses."""
         total, llr = self, log_ratio(masses)
         for _ in range(copies):
             cells = total.crossed(llr, masses)
             if total.exact:
-                total = Evidence.merging(*cells)
+                total = RatioLaw.merging(*cells)
                 cells = total.llr, total.masses
             if not total.exact or len(total.llr) > atoms:
-                total = Evidence.pooling(*cells, atoms)
+                total = RatioLaw.pooling(*cells, atoms)
         return total
 
-    def coarse(self, atoms: int) -> "Evidence":
+    def coarse(self, atoms: int) -> "RatioLaw":
         """This evidence in no more than about so many atoms."""
-        return self if len(self.llr) <= atoms else Evidence.pooling(self.llr, self.masses, atoms)
+        return self if len(self.llr) <= atoms else RatioLaw.pooling(self.llr, self.masses, atoms)
 
 
-NOTHING = Evidence(np.zeros(1), np.ones((2, 1)))
+NOTHING = RatioLaw(np.zeros(1), np.ones((2, 1)))
 
 
-def combined(outputs: Sequence[Floats], atoms: int = SEARCH_ATOMS) -> Evidence:
+def combined(outputs: Sequence[Floats], atoms: int = SEARCH_ATOMS) -> RatioLaw:
     """The evidence of sensors whose codes have these masses."""
     total = NOTHING
     for masses in outputs:
@@ -94,7 +94,7 @@ def combined(outputs: Sequence[Floats], atoms: int = SEARCH_ATOMS) -> Evidence:
     return total
 
 
-def each_rest(outputs: Sequence[Floats], copies: Sequence[int] | None = None) -> Iterator[Evidence]:
+def each_rest(outputs: Sequence[Floats], copies: Sequence[int] | None = None) -> Iterator[RatioLaw]:
     """For each sensor in turn, the evidence of all the others, in n log n convolutions in all.
 
     `outputs[j]` stands for `copies[j]` like sensors. It is read as late as possible, so a caller
@@ -102,12 +102,12 @@ def each_rest(outputs: Sequence[Floats], copies: Sequence[int] | None = None) ->
     """
     counts = copies or [1] * len(outputs)
 
-    def adding(rest: Evidence, sensors: range) -> Evidence:
+    def adding(rest: RatioLaw, sensors: range) -> RatioLaw:
         for j in sensors:
             rest = rest.adding(outputs[j], counts[j])
         return rest
 
-    def visit(sensors: range, outside: Evidence) -> Iterator[Evidence]:
+    def visit(sensors: range, outside: RatioLaw) -> Iterator[RatioLaw]:
         if len(sensors) == 1:
             yield outside.adding(outputs[sensors[0]], counts[sensors[0]] - 1)
             return

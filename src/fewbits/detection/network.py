@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fewbits.arrays import Floats
-from fewbits.detection.evidence import Evidence
+from fewbits.detection.evidence import RatioLaw
 from fewbits.detection.ladder import CutRule
 from fewbits.detection.nodes import SensorNode, outputs_of
 from fewbits.detection.scores import Scores, conclusive_score, model_scale
@@ -39,7 +39,7 @@ class DesignedNetwork:
         return outputs_of(self.nodes, self.rules)
 
     @cached_property
-    def evidence(self) -> Evidence:
+    def evidence(self) -> RatioLaw:
         return self.scores.summed(self.outputs)
 
     def mistakes_over(self, links: Sequence[Link]) -> tuple[float, float]:
@@ -87,7 +87,7 @@ class DesignedNetwork:
         return np.append(scores[:levels], scores[-1] if node.link.dropout else 0.0)
 
 
-def mistakes(evidence: Evidence, threshold: float) -> tuple[float, float]:
+def mistakes(evidence: RatioLaw, threshold: float) -> tuple[float, float]:
     """The false-alarm and miss rates of alarming above a threshold."""
     quiet = evidence.llr.searchsorted(threshold, side="right")
     false_alarm, miss = evidence.masses[0, quiet:].sum(), evidence.masses[1, :quiet].sum()

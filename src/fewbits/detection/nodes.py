@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
-from fewbits.detection.evidence import SEARCH_ATOMS, Evidence, combined
+from fewbits.detection.evidence import SEARCH_ATOMS, RatioLaw, combined
 from fewbits.detection.ladder import CutRule, LadderRuns
 from fewbits.detection.readings import ContinuousReading, SlicedReading
 from fewbits.model import bits_for
@@ -66,7 +66,7 @@ def first_and_rest(
     nodes: Sequence[SensorNode],
     quantizers: Sequence[CutRule | LadderRuns],
     atoms: int = SEARCH_ATOMS,
-) -> tuple[Floats, Evidence]:
+) -> tuple[Floats, RatioLaw]:
     """A whole network in the form that an objective takes."""
     first, *others = outputs_of(nodes, quantizers)
     return first, combined(others, atoms)

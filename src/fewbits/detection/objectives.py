@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import expit
 
 from fewbits.arrays import Floats
-from fewbits.detection.evidence import Evidence, log_ratio
+from fewbits.detection.evidence import RatioLaw, log_ratio
 from fewbits.theory import Divergence, Loss
 
 _NUDGE = 1e-5
@@ -28,14 +28,14 @@ class DesignObjective(ABC):
     is_smooth: ClassVar[bool] = True
 
     @abstractmethod
-    def total(self, received: Floats, rest: Evidence) -> Floats:
+    def total(self, received: Floats, rest: RatioLaw) -> Floats:
         """The value for each alternative."""
 
     @abstractmethod
-    def tangent(self, received: Floats, rest: Evidence) -> "CellSum":
+    def tangent(self, received: Floats, rest: RatioLaw) -> "CellSum":
         """A sum over cells that has the same gradient here, up to a positive factor."""
 
-    def settled(self, received: Floats, rest: Evidence) -> "DesignObjective":
+    def settled(self, received: Floats, rest: RatioLaw) -> "DesignObjective":
         """The objective for another round of the search, or itself if no more is needed."""
         return self
 
@@ -44,23 +44,23 @@ class CellSum(DesignObjective):
     """An objective to which each word that a sensor delivers adds its own cost."""
 
     @abstractmethod
-    def cells(self, masses: Floats, rest: Evidence) -> Floats:
+    def cells(self, masses: Floats, rest: RatioLaw) -> Floats:
         """The cost of words with these masses. It is homogeneous of degree one."""
 
-    def sketch(self, masses: Floats, rest: Evidence) -> Floats:
+    def sketch(self, masses: Floats, rest: RatioLaw) -> Floats:
         """Nearly `cells`, and quick enough for a whole table of candidates."""
         return self.cells(masses, rest.coarse(_SKETCH_ATOMS))
 
-    def slopes(self, masses: Floats, rest: Evidence) -> Floats:
+    def slopes(self, masses: Floats, rest: RatioLaw) -> Floats:
         """The derivative of each word's cost by each of its two masses."""
         nudges = 1 + _NUDGE * np.array([[1, -1, 0, 0], [0, 0, 1, -1]])
         costs = self.cells(masses[:, None] * nudges[..., None], rest)
         return np.where(masses > 0, (costs[::2] - costs[1::2]) / (2 * _NUDGE * masses), 0.0)
 
-    def total(self, received: Floats, rest: Evidence) -> Floats:
+    def total(self, received: Floats, rest: RatioLaw) -> Floats:
         return np.asarray(self.cells(received, rest).sum(axis=-1))
 
-    def tangent(self, received: Floats, rest: Evidence) -> "CellSum":
+    def tangent(self, received: Floats, rest: RatioLaw) -> "CellSum":
         return self
 
 
@@ -77,16 +77,16 @@ class Mistakes(CellSum):
         """The least error."""
         return cls((1 - prior, prior), float(np.log1p(-prior) - np.log(prior)))
 
-    def slopes(self, masses: Floats, rest: Evidence) -> Floats:
+    def slopes(self, masses: Floats, rest: RatioLaw) -> Floats:
         quiet = rest.llr.searchsorted(self.threshold - log_ratio(masses), side="right")
         below, above = rest.tails
         return np.array([self.prices[0] * above[0, quiet], self.prices[1] * below[1, quiet]])
 
-    def cells(self, masses: Floats, rest: Evidence) -> Floats:
+    def cells(self, masses: Floats, rest: RatioLaw) -> Floats:
         slopes = self.slopes(masses, rest)
         return np.asarray(masses[0] * slopes[0] + masses[1] * slopes[1])
 
-    def sketch(self, masses: Floats, rest: Evidence) -> Floats:
+    def sketch(self, masses: Floats, rest: RatioLaw) -> Floats:
         return self.cells(masses, rest)
 
 
@@ -100,7 +100,7 @@ class SoftMistakes(CellSum):
 
     threshold: float
 
-    def slopes(self, masses: Floats, rest: Evidence) -> Floats:
+    def slopes(self, masses: Floats, rest: RatioLaw) -> Floats:
         margins = _SHARPNESS * (log_ratio(masses)[..., None] + rest.llr - self.threshold)
         margins = np.nan_to_num(margins)  # a cell that both classes rule out has no mass
         priors = expit([self.threshold, -self.threshold])
@@ -111,7 +111,7 @@ class SoftMistakes(CellSum):
             ]
         )
 
-    def cells(self, masses: Floats, rest: Evidence) -> Floats:
+    def cells(self, masses: Floats, rest: RatioLaw) -> Floats:
         return np.asarray((masses * self.slopes(masses, rest)).sum(axis=0))
 
 
@@ -126,7 +126,7 @@ class LeastRisk(CellSum):
     def of(cls, divergence: Divergence, prior: float) -> "LeastRisk":
         return cls(divergence.cells, prior)
 
-    def cells(self, masses: Floats, rest: Evidence) -> Floats:
+    def cells(self, masses: Floats, rest: RatioLaw) -> Floats:
         mu = masses[1][..., None] * (self.prior * rest.masses[1])
         pi = masses[0][..., None] * ((1 - self.prior) * rest.masses[0])
         terms = self.terms(mu, pi)
@@ -144,7 +144,7 @@ class Affinity(CellSum):
 
     s: float
 
-    def cells(self, masses: Floats, rest: Evidence) -> Floats:
+    def cells(self, masses: Floats, rest: RatioLaw) -> Floats:
         return np.asarray(self._terms(masses) * self._terms(rest.masses).sum())
 
     def _terms(self, masses: Floats) -> Floats:
@@ -155,10 +155,10 @@ class Affinity(CellSum):
 class Chernoff(DesignObjective):
     """The least affinity over s, which is e to the minus Chernoff information."""
 
-    def total(self, received: Floats, rest: Evidence) -> Floats:
+    def total(self, received: Floats, rest: RatioLaw) -> Floats:
         return least_affinity([received, rest.masses])[1]
 
-    def tangent(self, received: Floats, rest: Evidence) -> CellSum:
+    def tangent(self, received: Floats, rest: RatioLaw) -> CellSum:
         return Affinity(float(least_affinity([received, rest.masses])[0]))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from fewbits.arrays import Floats
-from fewbits.detection.evidence import Evidence, log_ratio
+from fewbits.detection.evidence import RatioLaw, log_ratio
 from fewbits.detection.ladder import TIE, Tails
 from fewbits.detection.objectives import CellSum, DesignObjective, Mistakes
 
@@ -19,7 +19,7 @@ def _normal_density(deviate: float | Floats) -> Floats:
     return np.asarray(np.exp(-np.square(deviate) / 2) / np.sqrt(2 * np.pi))
 
 
-def interpolated(evidence: Evidence, false_alarm: float) -> tuple[float, float]:
+def interpolated(evidence: RatioLaw, false_alarm: float) -> tuple[float, float]:
     """The miss and detection rates of a fusion that may toss a coin to meet the target."""
     below, above = evidence.tails
     last = _last_above(evidence, false_alarm)
@@ -28,8 +28,8 @@ def interpolated(evidence: Evidence, false_alarm: float) -> tuple[float, float]:
     return float(below[1, last] + (1 - loud) * mass), float(above[1, last + 1] + loud * mass)
 
 
-def _whole(received: Floats, rest: Evidence) -> Evidence:
-    return Evidence.merging(*rest.crossed(log_ratio(received), received))
+def _whole(received: Floats, rest: RatioLaw) -> RatioLaw:
+    return RatioLaw.merging(*rest.crossed(log_ratio(received), received))
 
 
 def _shortfall(miss: float | Floats, detection: float | Floats) -> Floats:
@@ -37,7 +37,7 @@ def _shortfall(miss: float | Floats, detection: float | Floats) -> Floats:
     return np.where(miss < 0.5, -np.log1p(-miss), -np.log(np.maximum(detection, 1e-300)))
 
 
-def _last_above(evidence: Evidence, false_alarm: float) -> int:
+def _last_above(evidence: RatioLaw, false_alarm: float) -> int:
     """The atom within which the false alarms reach the target."""
     return max(int(np.count_nonzero(evidence.tails.above[0] > false_alarm)) - 1, 0)
 
@@ -59,7 +59,7 @@ class Misses(DesignObjective):
     multiplier: float = 1.0
     stiffness: float = 6.0
 
-    def total(self, received: Floats, rest: Evidence) -> Floats:
+    def total(self, received: Floats, rest: RatioLaw) -> Floats:
         if rest.exact:
             return np.asarray(self._thresholds(received, rest)[-1].min(axis=-1))
         alternatives = np.moveaxis(received.reshape(2, -1, received.shape[-1]), 1, 0)
@@ -68,7 +68,7 @@ class Misses(DesignObjective):
         )
         return _shortfall(*rates.T).reshape(received.shape[1:-1]) / self.unit
 
-    def tangent(self, received: Floats, rest: Evidence) -> CellSum:
+    def tangent(self, received: Floats, rest: RatioLaw) -> CellSum:
         threshold, deviate, detection = self._choice(received, rest)
         per_miss = 1 / max(self.unit * detection, 1e-300)
         if rest.exact and self.stiffness < np.inf:
@@ -77,7 +77,7 @@ class Misses(DesignObjective):
             price = np.exp(min(threshold, 100.0)) * per_miss
         return Mistakes((float(price), per_miss), threshold)
 
-    def settled(self, received: Floats, rest: Evidence) -> DesignObjective:
+    def settled(self, received: Floats, rest: RatioLaw) -> DesignObjective:
         if not rest.exact or self.stiffness > _STIFFEST:
             return self
         price = self._price(self._choice(received, rest)[1])
@@ -90,7 +90,7 @@ class Misses(DesignObjective):
         rarer = max(min(miss, detection), 1e-200)
         return replace(self, unit=float(_normal_density(ndtri(rarer)) / max(detection, 1e-200)))
 
-    def _choice(self, received: Floats, rest: Evidence) -> tuple[float, float, float]:
+    def _choice(self, received: Floats, rest: RatioLaw) -> tuple[float, float, float]:
         """The fusion's threshold, its false alarms as a normal deviate, and its detection rate."""
         if not rest.exact:
             evidence = _whole(received, rest)
@@ -106,7 +106,7 @@ class Misses(DesignObjective):
         excess = deviate - float(ndtri(self.false_alarm))
         return max(self.multiplier + self.stiffness * excess, 0.0)
 
-    def _thresholds(self, received: Floats, rest: Evidence) -> tuple[Floats, ...]:
+    def _thresholds(self, received: Floats, rest: RatioLaw) -> tuple[Floats, ...]:
         """The cells' sorted ratios; and the deviate, detection and value of each threshold."""
         llr, masses = rest.crossed(log_ratio(received), received)
         llr = np.where(masses[0] + masses[1] > 0, llr, np.inf)

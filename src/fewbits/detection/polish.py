@@ -8,7 +8,7 @@ import numpy as np
 
 from fewbits.arrays import Flags, Floats
 from fewbits.detection.bfgs import Iterate, minimise
-from fewbits.detection.evidence import Evidence, each_rest
+from fewbits.detection.evidence import RatioLaw, each_rest
 from fewbits.detection.ladder import CutRule
 from fewbits.detection.nodes import SensorNode
 from fewbits.detection.objectives import DesignObjective
@@ -122,7 +122,7 @@ def _on_ends(group: _Group) -> Flags:
     return np.isin(group.rule.cuts, reading.ends if isinstance(reading, ContinuousReading) else [])
 
 
-def _better_step(group: _Group, cut: int, objective: DesignObjective, rest: Evidence) -> Floats:
+def _better_step(group: _Group, cut: int, objective: DesignObjective, rest: RatioLaw) -> Floats:
     steps = np.outer([0, -_PROBE, _PROBE], np.arange(len(group.scales)) == cut)
     received = np.stack([group.node.output(group.moved(step)) for step in steps], axis=1)
     values = objective.total(received, rest)

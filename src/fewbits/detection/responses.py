@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
-from fewbits.detection.evidence import NOTHING, Evidence
+from fewbits.detection.evidence import NOTHING, RatioLaw
 from fewbits.detection.ladder import LadderRuns, RatioLadder
 from fewbits.detection.nodes import SensorNode
 from fewbits.detection.objectives import INFORMATION, CellSum, DesignObjective
@@ -44,7 +44,7 @@ def best_bounds(
 
 
 def best_runs(
-    node: SensorNode, cost: CellSum, rest: Evidence, near: LadderRuns | None = None
+    node: SensorNode, cost: CellSum, rest: RatioLaw, near: LadderRuns | None = None
 ) -> LadderRuns:
     """The best quantizer for a perfect link, among spread positions and those `near` another."""
     ladder = node.reading.ladder
@@ -58,7 +58,7 @@ def best_runs(
 
 
 def respond(
-    node: SensorNode, runs: LadderRuns, objective: DesignObjective, rest: Evidence
+    node: SensorNode, runs: LadderRuns, objective: DesignObjective, rest: RatioLaw
 ) -> LadderRuns:
     """The best of several proposals, or `runs` itself if none improves on it."""
     received = node.output(runs)
@@ -74,7 +74,7 @@ def respond(
     return proposals[preferred(node.output(batch), objective, rest)]
 
 
-def preferred(received: Floats, objective: DesignObjective, rest: Evidence) -> int:
+def preferred(received: Floats, objective: DesignObjective, rest: RatioLaw) -> int:
     """The best alternative. A tie goes to the more informative one, and then to the first."""
     values = objective.total(received, rest)
     tied = np.flatnonzero(values <= values.min() + NOISE * abs(values.min()))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
-from fewbits.detection.evidence import Evidence
+from fewbits.detection.evidence import RatioLaw
 from fewbits.detection.network import DesignedNetwork, mistakes
 from fewbits.detection.objectives import Mistakes, least_affinity
 from fewbits.detection.operating import interpolated
@@ -147,7 +147,7 @@ class Design:
 
     @cached_property
     @np.errstate(all="ignore")
-    def _readings(self) -> Evidence:
+    def _readings(self) -> RatioLaw:
         readings = [node.reading for node in self.network.nodes]
         if len(readings) == 1:  # its best threshold is usually among the cuts
             readings = [readings[0].split_at(self.cuts[0])]
@@ -156,7 +156,7 @@ class Design:
     def _rates(self, false_alarm: float, miss: float) -> DecisionRates:
         return DecisionRates((1 - self.prior) * false_alarm + self.prior * miss, false_alarm, miss)
 
-    def _best(self, evidence: Evidence) -> DecisionRates:
+    def _best(self, evidence: RatioLaw) -> DecisionRates:
         if self.target is not None:
             useful = float(evidence.masses[0, evidence.llr > -np.inf].sum())
             return self._rates(min(self.target, useful), interpolated(evidence, self.target)[0])
@@ -164,7 +164,7 @@ class Design:
         return self._rates(*mistakes(evidence, threshold))
 
 
-def _roc(evidence: Evidence) -> Roc:
+def _roc(evidence: RatioLaw) -> Roc:
     rates = np.minimum(evidence.tails.above[:, ::-1], 1.0)
     rates[:, -1] = 1.0
     return Roc(*rates)

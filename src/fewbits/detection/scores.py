@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
-from fewbits.detection.evidence import NOTHING, Evidence, log_ratio
+from fewbits.detection.evidence import NOTHING, RatioLaw, log_ratio
 from fewbits.model.fusion import MAX_SCORE, SCORE_STEP
 
 MOST_SUMS = 2**20
@@ -55,7 +55,7 @@ class Scores:
         ranked = [s + t * np.arange(len(s)) for s, t in zip(self.by_sensor, strides, strict=True)]
         return Scores(ranked, self.step, self.on_lattice)
 
-    def summed(self, outputs: Sequence[Floats], without: int | None = None) -> Evidence:
+    def summed(self, outputs: Sequence[Floats], without: int | None = None) -> RatioLaw:
         """The distribution of the sum, over every sensor or all but one."""
         parts = [
             part for j, part in enumerate(zip(self.by_sensor, outputs, strict=True)) if j != without
@@ -64,11 +64,11 @@ class Scores:
             return _on_lattice(parts, self.step)
         total = NOTHING
         for scores, masses in parts:
-            total = Evidence.merging(*total.crossed(scores, masses), tie=0.0)
+            total = RatioLaw.merging(*total.crossed(scores, masses), tie=0.0)
         return total
 
-    def upgraded(self, outputs: Sequence[Floats]) -> Evidence:
-        """Evidence at least as good as the sensors', which bounds what any fusion can do."""
+    def upgraded(self, outputs: Sequence[Floats]) -> RatioLaw:
+        """RatioLaw at least as good as the sensors', which bounds what any fusion can do."""
         parts = [split_onto(masses, self.step) for masses in outputs]
         return _on_lattice(parts, self.step)
 
@@ -99,7 +99,7 @@ def split_onto(masses: Floats, step: float) -> tuple[Floats, Floats]:
     return np.append(low, low + step), np.hstack([masses - upper, upper])
 
 
-def _on_lattice(parts: Sequence[tuple[Floats, Floats]], step: float) -> Evidence:
+def _on_lattice(parts: Sequence[tuple[Floats, Floats]], step: float) -> RatioLaw:
     """Convolve by shifting and adding, which unlike an FFT keeps tiny tails accurate."""
     total, origin, conclusive = np.ones((2, 1)), 0, np.zeros(2)
     for scores, masses in sorted(parts, key=lambda part: np.ptp(_points(part[0], step))):
@@ -113,7 +113,7 @@ def _on_lattice(parts: Sequence[tuple[Floats, Floats]], step: float) -> Evidence
     llr = np.concatenate([[-np.inf], (origin + np.arange(total.shape[1])) * step, [np.inf]])
     masses = np.column_stack([[conclusive[0], 0.0], total, [0.0, conclusive[1]]])
     filled = masses[0] + masses[1] > 0
-    return Evidence(llr[filled], masses.compress(filled, axis=1))
+    return RatioLaw(llr[filled], masses.compress(filled, axis=1))
 
 
 def _points(scores: Floats, step: float) -> Ints:

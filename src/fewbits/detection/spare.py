@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
-from fewbits.detection.evidence import NOTHING, Evidence, each_rest, log_ratio
+from fewbits.detection.evidence import NOTHING, RatioLaw, each_rest, log_ratio
 from fewbits.detection.ladder import CutRule, LadderRuns, RatioLadder
 from fewbits.detection.nodes import SensorNode, outputs_of
 from fewbits.detection.objectives import INFORMATION, DesignObjective
@@ -31,7 +31,7 @@ def spend_spare_levels(
 
 
 def _respent(
-    node: SensorNode, rule: CutRule, objective: DesignObjective, rest: Evidence
+    node: SensorNode, rule: CutRule, objective: DesignObjective, rest: RatioLaw
 ) -> CutRule:
     value = float(objective.total(node.output(rule), rest))
 

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from scipy.optimize import brentq
 
-from fewbits.detection.evidence import Evidence
+from fewbits.detection.evidence import RatioLaw
 from fewbits.detection.ladder import CutRule
 from fewbits.detection.network import DesignedNetwork, mistakes
 from fewbits.detection.nodes import SensorNode, outputs_of
@@ -65,7 +65,7 @@ def at_false_alarm(
     return best
 
 
-def _below_atom(evidence: Evidence, atom: int, step: float) -> float:
+def _below_atom(evidence: RatioLaw, atom: int, step: float) -> float:
     """A finite threshold that parts this atom and those above it from those below."""
     finite = evidence.llr[np.isfinite(evidence.llr)]
     low, high = finite.min(initial=0.0) - 2, finite.max(initial=0.0) + 2
@@ -74,7 +74,7 @@ def _below_atom(evidence: Evidence, atom: int, step: float) -> float:
 
 
 def _nudges(
-    network: DesignedNetwork, j: int, rest: Evidence, target: float
+    network: DesignedNetwork, j: int, rest: RatioLaw, target: float
 ) -> Iterator[tuple[float, CutRule]]:
     """Each way to meet the target by moving one cut of sensor `j`, with its miss rate."""
     node, rule = network.nodes[j], network.rules[j]

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import fft
 
 from fewbits.arrays import Floats
-from fewbits.detection.evidence import NOTHING, Evidence, log_ratio
+from fewbits.detection.evidence import NOTHING, RatioLaw, log_ratio
 from fewbits.detection.readings import SlicedReading
 from fewbits.detection.scores import MOST_SUMS, split_onto
 
@@ -15,7 +15,7 @@ _POINTS = 2**18
 _REACH = 128.0  # ratios further from zero than this have no bearing on any rate
 
 
-def unquantized(readings: Sequence[SlicedReading]) -> Evidence:
+def unquantized(readings: Sequence[SlicedReading]) -> RatioLaw:
     """The sum of all the readings' ratios: listed if few, and otherwise by Fourier transform."""
     finest = {reading: reading.finest_masses() for reading in set(readings)}
     total = NOTHING
@@ -23,11 +23,11 @@ def unquantized(readings: Sequence[SlicedReading]) -> Evidence:
         masses = finest[reading]
         if total is not NOTHING and len(total.llr) * masses.shape[1] > MOST_SUMS:
             return _transformed([(finest[r], n) for r, n in Counter(readings).items()])
-        total = Evidence.merging(*total.crossed(log_ratio(masses), masses))
+        total = RatioLaw.merging(*total.crossed(log_ratio(masses), masses))
     return total
 
 
-def _transformed(parts: list[tuple[Floats, int]]) -> Evidence:
+def _transformed(parts: list[tuple[Floats, int]]) -> RatioLaw:
     """Convolve √(P₊P₋), which peaks where mistakes are made, so small rates keep their digits."""
     # The sum of weak sensors stays near zero, and needs a finer lattice to be resolved.
     spread = np.sqrt(sum(copies * _second_moment(masses) for masses, copies in parts))
@@ -45,8 +45,8 @@ def _transformed(parts: list[tuple[Floats, int]]) -> Evidence:
     masses = weights * np.exp(np.outer([-0.5, 0.5], llr))
     # What is left of each class lies so far to its own side that it is as good as conclusive.
     left = np.diag(np.maximum(1 - masses.sum(axis=1), 0.0))
-    total = Evidence.merging(np.append(llr, [-np.inf, np.inf]), np.hstack([masses, left]))
-    return Evidence(total.llr, total.masses, exact=False)
+    total = RatioLaw.merging(np.append(llr, [-np.inf, np.inf]), np.hstack([masses, left]))
+    return RatioLaw(total.llr, total.masses, exact=False)
 
 
 def _second_moment(masses: Floats) -> float:

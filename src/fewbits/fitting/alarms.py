@@ -113,8 +113,8 @@ def proven_detector(finisher: Finisher, held_out: HeldOut) -> tuple[Finished, Al
     )
     if math.isinf(detector.threshold):
         warnings.warn(
-            f"no detector could be shown to keep to false_alarm={rate:g}, so the model never raises "
-            "an alarm: allow more bits or a higher rate, or give more negatives",
+            f"no detector could be shown to keep to false_alarm={rate:g}, so the model never "
+            "raises an alarm: allow more bits or a higher rate, or give more negatives",
             stacklevel=4,
         )
         network, rule = replace(network, maps={}), Rule((), logit(np.full((1, 1), min(rate, 0.25))))

@@ -146,11 +146,10 @@ def _card_rows(
     rows: Training, columns: Sequence[CardColumn], read: Collection[int], factors: Floats
 ) -> CardRows:
     of_name = {columns[j].tally.name: columns[j].cells for j in read}
-    cells = over_columns(
-        lambda name: of_name[name].of(rows) if name in of_name else None,
-        rows,
-        [c.tally.name for c in columns],
+    found = dict(
+        zip(read, over_columns(lambda name: of_name[name].of(rows), rows, [*of_name]), strict=True)
     )
+    cells = [found.get(j, np.zeros(0, np.uint16)) for j in range(len(columns))]
     return CardRows(cells, np.where(rows.labels == [[0], [1]], rows.weighed(factors), 0.0))
 
 

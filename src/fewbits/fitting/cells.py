@@ -27,7 +27,7 @@ from fewbits.search.intervals import intervals_of
 
 @dataclass(frozen=True)
 class NumericCells:
-    """Where the candidates are too many to round beforehand, `cuts` is the gaps that they lie in."""
+    """Where there are too many `cuts` to round beforehand, they are given by their gaps."""
 
     name: str
     cuts: tuple[float, ...] | Gaps
@@ -77,7 +77,7 @@ class NumericCells:
 
 @dataclass(frozen=True)
 class CategoryCells:
-    """`other` is the cell of any value that is not listed; with none, such a value has its own level."""
+    """`other` is the cell of any value that is not listed. With none, those get a new level."""
 
     name: str
     values: tuple[Value, ...]

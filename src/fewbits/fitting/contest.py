@@ -8,8 +8,8 @@ import math
 from dataclasses import replace
 
 from fewbits.fitting.finisher import Finished, Finisher
-from fewbits.search.fusion.rules import MAX_TABLE_BITS, fit_rule
 from fewbits.search.fusion.discriminants import table_discriminant
+from fewbits.search.fusion.rules import MAX_TABLE_BITS, fit_rule
 from fewbits.search.joint.budget import Maps, bits_spent
 from fewbits.search.joint.designs import DENSE_BITS
 from fewbits.search.joint.plan import Plan

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fewbits.arrays import Bytes, Floats, Ints, summed
+from fewbits.arrays import Floats, Ints, summed
 from fewbits.data.source import Source
 from fewbits.data.training import Training
 from fewbits.data.weights import Evidence
@@ -47,9 +47,9 @@ class Ranked:
 
 
 def quantizer_of(
-    cells: Cells | NodeCells, level_of: Bytes, histogram: Floats, levels: int | None = None
+    cells: Cells | NodeCells, level_of: Ints, histogram: Floats, levels: int | None = None
 ) -> Any:
-    """Readings of a kind that the `histogram` lacks go with rare categories, or else with most rows."""
+    """Readings of a kind never seen go with the rare categories, or else with most rows."""
     masses, level_of = histogram.sum(axis=0), level_of.copy()
     usual = int(np.argmax(level_of == summed(level_of, masses).argmax()))
     if isinstance(cells, CategoryCells):
@@ -75,8 +75,8 @@ def rank(
 
     def ranked(name: str) -> tuple[Cells, Ranking]:
         if name in weighed:
-            values, weights = weighed[name]
-            ordered, freedom = _in_order(name, values, weights / evidence.units, most, settings)
+            categories, weights = weighed[name]
+            ordered, freedom = _in_order(name, categories, weights / evidence.units, most, settings)
             return ordered, Ranking(ordered.of(rows), ordered.size, freedom * share)
         readings = np.ascontiguousarray(rows.column(name), np.float64)
         values, sums, _ = tally(readings, rows.labels, rows.weights, classes)

@@ -23,20 +23,18 @@ def plot_frontier(
 ) -> Figure:
     names = list(dict.fromkeys(name for bought in sensors for name in bought))[:_MOST_SENSORS]
     lower = 0.3 + 0.22 * len(names)
-    figure = Figure(figsize=(7, 3.2 + lower), layout="constrained")
-    curve, grid = figure.subplots(2, sharex=True, height_ratios=(3, lower))
-    places = np.arange(len(budgets))
-    curve.errorbar(places, errors, spreads, fmt="o-", color=colour(0), capsize=3)
-    chosen = budgets.index(enough)
-    curve.plot(chosen, errors[chosen], "o", ms=13, mfc="none", color=colour(1), label="enough")
-    curve.set_ylabel(f"held-out {measure} ± standard error")
-    curve.yaxis.set_major_formatter(PercentFormatter(1.0))
-    curve.legend(frameon=False)
-    _draw_bits(grid, names, sensors)
-    grid.set_xticks(places, map(str, budgets))
-    grid.set_xlabel("budget in bits, and the bits of each sensor")
-    for axes in figure.axes:
-        axes.spines[["top", "right"]].set_visible(False)
+    with drawing(7, 3.2 + lower) as figure:
+        curve, grid = figure.subplots(2, sharex=True, height_ratios=(3, lower))
+        places = np.arange(len(budgets))
+        curve.errorbar(places, errors, spreads, fmt="o-", color=colour(0), capsize=3)
+        chosen = budgets.index(enough)
+        curve.plot(chosen, errors[chosen], "o", ms=13, mfc="none", color=colour(1), label="enough")
+        curve.set_ylabel(f"held-out {measure} ± standard error")
+        curve.yaxis.set_major_formatter(PercentFormatter(1.0))
+        curve.legend()
+        _draw_bits(grid, names, sensors)
+        grid.set_xticks(places, map(str, budgets))
+        grid.set_xlabel("budget in bits, and the bits of each sensor")
     return figure
 
 

@@ -1,6 +1,6 @@
 """What a cell costs, given the statistics of its rows.
 
-Kernels hold sums of statistics as `sums[level, statistic, cell]`, so that loops over cells use SIMD.
+Kernels hold sums as `sums[level, statistic, cell]`, so that loops over cells use SIMD.
 """
 
 import math

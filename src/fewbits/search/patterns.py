@@ -48,7 +48,7 @@ class Folded(NamedTuple):
         weights: Floats | None,
         shape: tuple[int, int],
     ) -> "Folded":
-        """Add up codes of shape (sensors, rows). `places` is each row's fold and class in `shape`."""
+        """Add up codes of shape (sensors, rows). `places` are in `shape`: (folds, classes)."""
         example, which = distinct(columns, len(places))
         masses = class_masses(which, len(example), places, weights, math.prod(shape))
         codes = np.ascontiguousarray(columns.take(example, axis=1).T)

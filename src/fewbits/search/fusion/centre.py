@@ -40,7 +40,8 @@ class Centre:
 
         def looked_up(sensor: int, rows: Ints, options: Bytes) -> Floats:
             steps = np.subtract(options, sent[sensor].take(rows), dtype=np.intp)
-            return expected.take(places.take(rows) + steps * math.prod(levels[sensor + 1 :]))
+            stride = math.prod(levels[sensor + 1 :])
+            return np.asarray(expected.take(places.take(rows) + steps * stride))
 
         return looked_up
 

@@ -64,7 +64,7 @@ def least_loss(
 
     def evaluate(point: Floats) -> Statistics:
         (loss, gradient, hessian), pull = measure(point), penalty @ point
-        return Statistics(loss + point @ pull / 2, gradient + pull, hessian + penalty)
+        return Statistics(loss + float(point @ pull) / 2, gradient + pull, hessian + penalty)
 
     point = start.clip(low, high)
     here = evaluate(point)

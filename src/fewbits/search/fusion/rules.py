@@ -40,7 +40,7 @@ class Rule:
         """The part of the scores that depends on one sensor, for codes of shape (sensors, rows)."""
         if self.cells is not None:
             return self(columns.T)
-        scores = self.weights[:, sum(self.levels[:sensor]) :].take(columns[sensor], axis=1)
+        scores: Floats = self.weights[:, sum(self.levels[:sensor]) :].take(columns[sensor], axis=1)
         for tree in self.trees:
             if sensor in tree.sensors.tolist():
                 tree.add(columns, scores)

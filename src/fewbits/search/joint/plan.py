@@ -49,7 +49,9 @@ class Plan:
     def goal(self) -> Goal:
         return Goal(self.budget, self.objective.seeks_error)
 
-    def design(self, sample: Sample, advance: Callable[[float], None] = float) -> Searched:
+    def design(
+        self, sample: Sample, advance: Callable[[float], None] = lambda done: None
+    ) -> Searched:
         """The quantizers, and how to fuse their codes."""
         if self.fusion == "table":
             goal = self.goal._replace(kicks=sample.settings.kicks)

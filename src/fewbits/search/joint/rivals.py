@@ -62,7 +62,7 @@ def best_sensor(sample: Sample, budget: Budget, objective: Objective) -> Maps:
 
 
 def around(sample: Sample, anchor: Maps, maps: Maps, rule: Rule, budget: Budget) -> Maps:
-    """The `anchor` with its cuts kept, as many of the other sensors as fit, and any further bits."""
+    """The `anchor` with its cuts kept, as many other sensors as fit, and any further bits."""
     kept = dict(anchor)
     for j in _strongest(sample, maps, rule):
         if j not in kept and bits_spent(kept) + bits_of(maps[j]) <= budget.total:

@@ -77,7 +77,7 @@ class Sample:
     @property
     def can_hold_out(self) -> bool:
         enough = round(self.totals.sum()) >= self.settings.fewest_rows
-        return enough and np.count_nonzero(np.bincount(self.folds)) == FOLDS
+        return bool(enough and np.count_nonzero(np.bincount(self.folds)) == FOLDS)
 
     def subset(self, rows: Ints) -> "Sample":
         return replace(
@@ -154,7 +154,7 @@ def codes_of(maps: Maps, ranks: Mapping[int, Ints], rows: int) -> Bytes:
 
 def make_sample(
     columns: Sequence[Ranking],
-    labels: Bytes,
+    labels: Ints,
     weights: Floats | None,
     units: Floats,
     factors: Floats,
@@ -172,7 +172,7 @@ def make_sample(
     rows, folds, counts = _deal(keys, counts, settings.seed)
     rows, factors = first[rows], (factors * units).astype(np.float64)
     columns = [column._replace(ranks=column.ranks.take(rows)) for column in columns]
-    labels = labels[rows]
+    labels = labels[rows].astype(np.uint8)
     balanced = counts / summed(labels, counts)[labels]
     return Sample(
         np.array([column.ranks for column in columns]),

@@ -91,7 +91,7 @@ def choose(
 
 
 def enough_bits(sample: Sample, goal: Goal, kinds: Collection[str]) -> int:
-    """Double the budget while held-out rows gain, and take the least that is as good as the best."""
+    """Double the budget while held-out rows gain, and take the least that is about the best."""
     if not sample.can_hold_out:
         return min(goal.budget.total, 2)
     folds, total = _CrossValidation(sample, kinds), 1

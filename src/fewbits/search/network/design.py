@@ -48,7 +48,10 @@ class NetworkPlan(Plan):
         )
 
     def network(
-        self, sample: Sample, advance: Callable[[float], None] = float, rows: float | None = None
+        self,
+        sample: Sample,
+        advance: Callable[[float], None] = lambda done: None,
+        rows: float | None = None,
     ) -> Network:
         """The best design found. `rows` is how many bear on its cuts, if not all."""
         nodes = self._nodes(sample)
@@ -112,7 +115,7 @@ class NetworkPlan(Plan):
         readings: Sample,
         local_rules: Mapping[int, Local],
         garble: bool = False,
-        advance: Callable[[float], None] = float,
+        advance: Callable[[float], None] = lambda done: None,
     ) -> Network:
         searched = self._garbled(readings) if garble else readings
         maps, tuning, is_settled = self.design(searched, advance)

@@ -43,7 +43,7 @@ def fit_scores(
     basis = block_diag(*(column.basis() for column in columns), [[1.0]])
     signs = [np.pad(c.signs, (0, len(c.shares) - 1 - len(c.signs))) for c in columns]
     pairs = list(zip(columns, start, strict=True))
-    intercept += sum(column.shares @ scores for column, scores in pairs)
+    intercept += sum(float(column.shares @ scores) for column, scores in pairs)
 
     def in_steps(point: Floats) -> Statistics:
         loss, gradient, hessian = measure(basis @ point)

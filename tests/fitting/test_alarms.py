@@ -1,15 +1,20 @@
 """The false-alarm rate holds, and the design is made for it."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.stats import binom, norm
 
-from fewbits import JointClassifier, design, evaluate
+from fewbits import JointClassifier, design, evaluate, load
 from fewbits.data.source import InMemory
 from fewbits.data.training import check_training
-from fewbits.fitting.alarms import Target
+from fewbits.data.weights import Evidence
+from fewbits.fitting import alarms
+from fewbits.fitting.alarms import hold_out
+from fewbits.fitting.request import Target
+from fewbits.search.settings import Settings
 
 MEANS = [1.6, 1.2, 0.8]
 
@@ -74,11 +79,95 @@ def test_held_out_alarms_prove_the_rate():
 @pytest.mark.parametrize("weights", [None, np.arange(3000) % 4, np.linspace(0.5, 1.5, 3000)])
 def test_no_weight_is_both_designed_on_and_held_out(weights):
     X, y = gaussian(3000)
-    source, held_out = Target(0.05, 0.95).split(InMemory(check_training(X, y, weights, None)), 0)
-    parts = source.training, held_out.rows
+    everything = InMemory(check_training(X, y, weights, None))
+    evidence = Evidence.of(everything, everything.training)
+    source, held_out = hold_out(everything, evidence, Target(0.05, 0.95), Settings())
+    parts = source.training, held_out.negatives, held_out.positives
     shares = sum(np.bincount(part.kept, part.weights, len(y)) for part in parts)
     np.testing.assert_allclose(shares, 1 if weights is None else weights)
-    assert not held_out.rows.labels.any()
+    assert not held_out.negatives.labels.any()
+    assert held_out.positives.labels.all()
+
+
+def test_the_order_of_the_rows_changes_nothing():
+    X, y = gaussian(3000)
+    X[:, 2], order = X[:, 2].round(), np.random.default_rng(0).permutation(3000)
+    models = [
+        JointClassifier(false_alarm=0.05).fit(X[o], y[o]).model_ for o in (order, order[::-1])
+    ]
+    assert models[0] == models[1]
+
+
+def test_a_table_of_counts_proves_what_its_rows_do():
+    X, y = gaussian(6000)
+    table, counts = np.unique(np.column_stack([X.round(), y]), axis=0, return_counts=True)
+    listed = JointClassifier(false_alarm=0.05).fit(X.round(), y).model_
+    assert (
+        JointClassifier(false_alarm=0.05).fit(table[:, :3], table[:, 3].astype(int), counts).model_
+        == listed
+    )
+
+
+def test_copies_of_the_negatives_prove_nothing_more():
+    X, y = gaussian(400)
+    with pytest.raises(ValueError, match="too few negatives"):
+        JointClassifier(false_alarm=0.01).fit(X.repeat(20, axis=0), y.repeat(20))
+
+
+def test_the_model_states_its_target_and_a_detection_that_holds(tmp_path):
+    fitted = JointClassifier(false_alarm=0.02, confidence=0.9).fit(*gaussian(12_000))
+    assert fitted.detection_ == pytest.approx(true_rates(fitted).detection, abs=0.045)
+    fitted.save(tmp_path / "m.json")
+    alarms = load(tmp_path / "m.json").alarms
+    assert (alarms.false_alarm, alarms.confidence, alarms.detection) == (
+        0.02,
+        0.9,
+        fitted.detection_,
+    )
+    assert (
+        f"2% false alarms, with 90% confidence; held out, it detects {fitted.detection_:.1%}"
+        in str(fitted)
+    )
+    assert JointClassifier(1).fit(*gaussian(100)).detection_ is None
+
+
+def saturated(rows, rng):
+    """Readings pile up at their limits, as on a pen tablet, so cuts cannot be shifted a little."""
+    y = rng.random(rows) < 0.1
+    return (rng.normal(size=(rows, 8)) + np.outer(y, np.linspace(3.2, 2.0, 8))).clip(-1, 1.6), y
+
+
+@pytest.mark.slow
+def test_no_seed_is_blind():
+    rng = np.random.default_rng(0)
+    (X, y), (new, truth) = saturated(8000, rng), saturated(100_000, rng)
+    scores = JointClassifier(4).fit(X, y).decision_function(new)
+    plain = np.mean(scores[truth] > np.quantile(scores[~truth], 0.997, method="higher"))
+    for seed in range(6):
+        fitted = JointClassifier(4, false_alarm=0.003, random_state=seed).fit(X, y)
+        assert evaluate(fitted, new, truth).detection > 0.8 * plain
+
+
+def test_the_plain_design_stands_in_for_one_that_fails_its_proof(monkeypatch):
+    X, y = gaussian(6000)
+    networks = alarms.alarm_networks
+
+    def one_useless(plan, sample, rate):
+        aimed, plain = networks(plan, sample, rate)
+        return replace(aimed, maps={}), plain
+
+    monkeypatch.setattr(alarms, "alarm_networks", one_useless)
+    found = true_rates(JointClassifier(false_alarm=0.02).fit(X, y))
+    assert found.detection > 0.3
+    assert found.false_alarm <= 0.02
+
+
+@pytest.mark.slow
+def test_four_sensors_detect_as_much_as_binning_and_regression():
+    # Under the same test, optbinning's cuts with logistic regression detect 43.3%.
+    means = [1.6, 1.3, 1.0, 0.7]
+    fits = (JointClassifier(false_alarm=0.01).fit(*gaussian(20_000, s, means)) for s in range(8))
+    assert np.mean([true_rates(fitted, means).detection for fitted in fits]) > 0.433
 
 
 def test_the_rate_is_of_the_weighted_negatives():

@@ -9,8 +9,9 @@ from scipy.stats import norm
 
 from fewbits import JointClassifier, design, evaluate
 from fewbits.analysis import evaluation
+from fewbits.arrays import distinct
 from fewbits.search.link import Link
-from fewbits.search.transmission import distinct, transmit
+from fewbits.search.transmission import transmit
 
 
 def arrivals(word, bits, flip, dropout):
@@ -83,9 +84,10 @@ def test_a_design_on_a_sample_has_its_exact_error():
 def test_wide_patterns_stay_distinct():
     codes = np.random.default_rng(0).integers(2, size=(50, 200)).repeat(2, axis=0)
     codes[::2, 0] ^= 1
-    patterns, which = distinct(np.vstack([codes, codes]))
-    assert len(patterns) == 100
-    assert (patterns[which[:100]] == codes).all()
+    twice = np.vstack([codes, codes])
+    example, which = distinct(twice.T, 200)
+    assert len(example) == 100
+    assert (twice[example][which] == twice).all()
 
 
 @pytest.mark.parametrize("most_cells", [1, 1000])

@@ -217,3 +217,10 @@ def test_the_plot_shows_the_table_and_text_stays_text():
     figure = binner.plot()
     figure.savefig(io.BytesIO())
     np.testing.assert_allclose(figure.axes[1].lines[0].get_ydata(), binner.table()["rate"][:2])
+
+
+def test_a_fit_on_a_frame_tabulates_an_array():
+    X = np.random.default_rng(0).normal(size=(500, 2))
+    y = X.sum(axis=1) > 0
+    binner = Binner().fit(pd.DataFrame(X, columns=["a", "b"]), y)
+    assert binner.table("b", X, y)["events"].tolist() == binner.table("b")["events"].tolist()

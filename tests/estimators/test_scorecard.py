@@ -12,7 +12,8 @@ from fewbits import Binner, Scorecard
 from fewbits.cli import main
 from fewbits.model import Axis, Fusion, Model, NumericQuantizer, Sensor, Table
 from fewbits.model.stability import stability
-from fewbits.search.fusion.newton import Fit, Steps, fit_scores, statistics
+from fewbits.search.fusion.newton import Statistics
+from fewbits.search.scorecard.scores import Steps, fit_scores
 
 
 def applicants(rows=4000, seed=0):
@@ -135,12 +136,12 @@ def test_newton_matches_a_general_solver_and_its_statistics_add_up():
     y = 1.0 * (rng.random(500) < expit(np.array([-1, 1, 0, 2])[codes[0]] + codes[1] % 2))
     shares = np.full(4, 0.25)
 
-    def in_halves(intercept, scores):
-        a, b = (
-            statistics(codes[:, s], y[s], weights[s], intercept, scores)
-            for s in (slice(200), slice(200, None))
+    def in_halves(scores):
+        rows, masses = np.ascontiguousarray(codes.T, np.uint16), np.array([1 - y, y]) * weights
+        halves = slice(200), slice(200, None)
+        return Statistics.added(
+            Statistics.of(rows[s], np.array([0, 4, 8]), masses[:, s], scores) for s in halves
         )
-        return a.plus(b)
 
     def objective(point):
         scores = [own - own.mean() for own in point[1:].reshape(2, 4)]
@@ -148,11 +149,11 @@ def test_newton_matches_a_general_solver_and_its_statistics_add_up():
         return weights @ (np.logaddexp(0, total) - y * total) + np.square(scores).sum() / 2
 
     steps = [Steps(shares, np.ones(3)), Steps(shares, np.zeros(1))]
-    fit = fit_scores(in_halves, steps, Fit(0.0, [np.zeros(4)] * 2, np.inf), 1.0, 1e-10)
+    scores, intercept, _ = fit_scores(in_halves, steps, [np.zeros(4)] * 2, 0.0, 1.0, 1e-10)
     rising = {"type": "ineq", "fun": lambda point: np.diff(point[1:5])}
     best = minimize(objective, np.zeros(9), constraints=rising, tol=1e-12)
-    assert objective(np.concatenate([[fit.intercept], *fit.scores])) == pytest.approx(best.fun)
-    assert fit.scores[0][1] == fit.scores[0][2]
+    assert objective(np.concatenate([[intercept], *scores])) == pytest.approx(best.fun)
+    assert scores[0][1] == scores[0][2]
 
 
 def test_stability_against_the_formula(card, data):

@@ -7,7 +7,7 @@ from check_exports import rows_that_differ
 
 from fewbits import JointClassifier, evaluate, load
 from fewbits.cli import main
-from fewbits.estimators import joint as classifier
+from fewbits.search.settings import Settings
 
 NODES = {"n": ["a", "kind", "flat"], "m": ["b", "c"], "idle": ["none", "same"]}
 LINK = {"flip": 0.02, "dropout": {"n": 0.1, "d": 0.2}}
@@ -58,7 +58,7 @@ def test_rows_beyond_the_sample_are_used(false_alarm, monkeypatch):
     X, y = table(30_000)
     fresh, options = table(50_000, seed=1), {"sensors": NODES, "false_alarm": false_alarm, **LINK}
     at_once = evaluate(JointClassifier(**options).fit(X, y), *fresh, **LINK)
-    monkeypatch.setattr(classifier, "SAMPLE_ROWS", 4000)
+    monkeypatch.setattr(JointClassifier, "_settings", Settings(sample_rows=4000))
     fitted = JointClassifier(**options).fit(X, y)
     found = evaluate(fitted, *fresh, **LINK)
     assert found.error < at_once.error + 0.012

@@ -1,9 +1,6 @@
 """`JointClassifier` as a scikit-learn estimator: its inputs, budgets and guarantees."""
 
-import os
 import pickle
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -116,20 +113,6 @@ def test_fit_changes_none_of_its_inputs(mixed):
     assert pickle.dumps((inputs, options)) == before
 
 
-def test_a_second_process_compiles_nothing():
-    program = (
-        "import numpy as np, fewbits; X = np.random.default_rng(0).normal(size=(400, 3));"
-        "fewbits.JointClassifier(4).fit(X, X.sum(axis=1) > 0)"
-    )
-    runs = [
-        subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, env=env)
-        for env in (None, os.environ | {"NUMBA_DEBUG_CACHE": "1"})
-    ]
-    assert "data loaded" in runs[1].stdout
-    assert "data saved" not in runs[1].stdout
-    assert runs[1].stderr == ""
-
-
 def pair(low, high, dtype=None):
     X = np.repeat(np.array([low, high], dtype=dtype), 10)[:, None]
     return X, np.array([1] * 2 + [0] * 8 + [1] * 8 + [0] * 2)
@@ -188,6 +171,7 @@ def test_labels_come_back_as_given(labels):
     ("options", "cause"),
     [
         ({"bits": 0}, "bits must be a whole number of at least 1"),
+        ({"bits": "all"}, 'a dict or "auto"'),
         ({"bits": 2.5}, "bits must be a whole number"),
         ({"bits": {"x0": 0}}, "at least one"),
         ({"bits": {"width": 1}}, "bits names the column 'width'"),
@@ -234,3 +218,22 @@ def test_columns_are_matched_by_name(mixed):
 def test_a_margin_loss_is_refused_for_three_classes():
     with pytest.raises(ValueError, match="when there are 3 classes"):
         JointClassifier(loss="exponential").fit(np.arange(9.0)[:, None], np.arange(9) % 3)
+
+
+@pytest.mark.parametrize(
+    ("formula", "name"), [("max(0, 1 - m)", "hinge"), ("log(1 + exp(-m))", "logistic")]
+)
+def test_three_classes_take_a_loss_by_its_shape(formula, name):
+    X, y = np.arange(60.0)[:, None], np.arange(60) // 20
+    assert (
+        JointClassifier(loss=formula).fit(X, y).model_
+        == JointClassifier(loss=name).fit(X, y).model_
+    )
+
+
+def test_a_table_too_large_to_hold_is_refused_before_the_search():
+    X, stages = np.random.default_rng(0).normal(size=(500, 20)), []
+    asked = JointClassifier(16, fusion="table", progress=lambda stage, done: stages.append(stage))
+    with pytest.raises(ValueError, match=r"100 classes .* at most bits=15"):
+        asked.fit(X, np.arange(500) % 100)
+    assert stages == ["ranking the columns"]

@@ -6,37 +6,38 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp, softmax
 
+from fewbits.search.column import tally
+from fewbits.search.column.candidates import Gaps, candidate_edges
 from fewbits.search.criteria import BRIER, SOFT_ERROR, Criterion
 from fewbits.search.fusion.logistic import logistic_terms
 from fewbits.search.fusion.objective import FamilyHinge
 from fewbits.search.joint.additive import AdditiveState
-from fewbits.search.joint.candidates import numeric_candidates
 from fewbits.search.joint.levels import THOROUGH
-from fewbits.search.joint.prices import Prices
 from fewbits.search.joint.programs import cheapest_path
-from fewbits.search.joint.sample import make_sample
+from fewbits.search.joint.sample import Ranking, make_sample
 from fewbits.search.joint.table import TableState
+from fewbits.search.settings import Prices, Settings
 
 
 def random_sample(seed, classes):
     rng = np.random.default_rng(seed)
     ranks = rng.integers(40, size=(4, 900), dtype=np.uint16)
     labels = ((ranks[0] + ranks[1] * (ranks[2] > 20) + rng.integers(20, size=900)) // 25) % classes
-    counts, sizes = rng.uniform(0.5, 2, 900), [40] * 4
-    return make_sample(
-        ranks, labels.astype(np.uint8), counts, np.ones(classes), sizes, np.full(4, 3.0), 0
-    )
+    columns, ones = [Ranking(own, 40, 3.0) for own in ranks], np.ones(classes)
+    counts = rng.uniform(0.5, 2, 900)
+    return make_sample(columns, labels.astype(np.uint8), counts, ones, ones, Settings())
 
 
 @pytest.mark.parametrize("most", [8, 100, 5000])
 def test_ranks_put_each_reading_in_its_interval(most):
     rng = np.random.default_rng(most)
     readings = np.append(rng.normal(size=2000).round(2), [np.nan, np.inf, -np.inf, 1e308, 5e-324])
-    candidates = numeric_candidates(readings, None, most)
-    expected = np.searchsorted(candidates.lows, readings, side="right") - 1
-    expected[np.isnan(readings)] = len(candidates.lows)
-    assert np.array_equal(candidates.rank(readings), expected)
-    assert len(candidates.lows) <= most
+    values, sums, _ = tally(readings, rng.integers(2, size=len(readings), dtype=np.uint8), None, 2)
+    inner = candidate_edges(sums, most)[1:-1]
+    expected = np.searchsorted(values[inner], readings, side="right")
+    expected[np.isnan(readings)] = len(inner) + 1
+    assert np.array_equal(Gaps(values[inner - 1], values[inner]).rank(readings), expected)
+    assert len(inner) < most
 
 
 @pytest.mark.parametrize("classes", [2, 4])
