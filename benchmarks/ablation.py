@@ -57,16 +57,28 @@ def columns(settings, folder):
 
 
 def hard_cases(settings, folder):
-    """What the public sets lack: XOR among useless columns, and a cut that hinge alone finds."""
-    xor, uniforms = [], []
+    """What the public sets lack: XOR, a cut that hinge alone finds, useless bits, a rare class."""
+    xor, uniforms, bits, areas = [], [], [], []
     for rng in map(np.random.default_rng, SEEDS):
         X, y = rng.normal(size=(40_000, 12)), rng.random(40_000) < 1 / 3
         odd = (X[:, 3] > 0) ^ (X[:, 8] > 0) ^ (rng.random(len(y)) < 0.1)
         xor.append((X[:2000], odd[:2000], X[2000:], odd[2000:]))
+        for rows in np.arange(4000).reshape(4, -1):
+            noisy = (X[rows, 0] > 0) ^ (rng.random(1000) < 0.2)
+            bits.append(sum(fitted(JointClassifier(16), settings, X[rows], noisy).bits_.values()))
+        rare = X[:, :4].sum(axis=1) / 2 + rng.logistic(size=len(y)) > 4
+        for budget in (3, 8):
+            model = fitted(JointClassifier(budget), settings, X[:10_000], rare[:10_000])
+            areas.append(roc_auc_score(rare[10_000:], model.decision_function(X[10_000:])))
         X = X + 0.15 * y[:, None]
         X[:, 0] = np.where(y, rng.uniform(5, 12, len(y)), rng.uniform(0, 10, len(y)))
         uniforms.append((X[:20_000], y[:20_000], X[20_000:], y[20_000:]))
-    return {"XOR": error(settings, xor, bits=2), "uniforms": error(settings, uniforms, levels=2)}
+    return {
+        "XOR": error(settings, xor, bits=2),
+        "uniforms": error(settings, uniforms, levels=2),
+        "bits where 1 will do": np.mean(bits),
+        "rare, 100 (1 - AUC)": 100 - 100 * np.mean(areas),
+    }
 
 
 def links(settings, folder):
@@ -111,20 +123,19 @@ PRICES = [
 MECHANISMS = {
     "pairs": (changed(pairs=False), [columns, hard_cases]),
     "rivals": (changed(rivals=False), [columns, hard_cases]),
-    "small designs": (changed(small_designs=False), [columns]),
+    "small designs": (changed(small_designs=False), [columns, hard_cases]),
     "search on errors": (changed(error_prices=None), [columns]),
-    "kicks": (changed(kicks=0), [columns]),
+    "kicks": (changed(kicks=0), [columns, hard_cases]),
     "smoothed labels": (changed(label_share=1.0), [columns]),
-    "centring": (changed(**{n: getattr(USUAL, n)._replace(noise=0.0) for n in PRICES}), [columns]),
-    "smoothed prices": (changed(smoothed_prices=USUAL.table_prices), [columns]),
-    "sparse prices": (changed(sparse_prices=USUAL.table_prices), [columns]),
-    "table prices": (changed(table_prices=USUAL.strict_prices), [columns]),
-    "bit cost": (changed(bit_cost=0.0), [columns]),
-    "filled tables": (changed(filled_cells=0), [columns]),
-    "steadying": (changed(steadying_rows=1e-9), [columns]),
+    "centring": (
+        changed(**{n: getattr(USUAL, n)._replace(noise=0.0) for n in PRICES}),
+        [columns, hard_cases],
+    ),
+    "smoothed prices": (changed(smoothed_prices=USUAL.strict_prices), [columns]),
+    "sparse prices": (changed(sparse_prices=USUAL.strict_prices), [columns]),
     "ridge on steps": (changed(step_share=0.0), [columns]),
     "garbling": (changed(garbling=False), [links]),
-    "best responses": (changed(sweeps=0), [links, nodes, alarms]),
+    "best responses": (changed(sweeps=0), [links, nodes]),
     "softened labels": (changed(most_trust=0.0), [alarms]),
     "trading cuts": (changed(trades=0), [alarms]),
     "backup detector": (changed(backup_share=0.0), [alarms]),

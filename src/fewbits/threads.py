@@ -8,8 +8,9 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import TypeVar
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -58,3 +59,16 @@ def checkpoint() -> None:
 def blocks(rows: int, size: int) -> list[slice]:
     """Consecutive slices of at most `size` rows."""
     return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """A fit's matrices are small, and idle BLAS threads spin against those that count rows."""
+    limit: AbstractContextManager[object] = _libraries().limit(limits=1, user_api="blas")
+    return limit
+
+
+@cache
+def _libraries() -> Any:
+    from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
+
+    return ThreadpoolController()  # finding the libraries takes longer than a small fit

@@ -24,7 +24,7 @@ from fewbits.randomness import stream
 from fewbits.search.jit import interruptible
 from fewbits.search.joint.sample import FOLDS
 from fewbits.search.link import Link
-from fewbits.threads import thread_map
+from fewbits.threads import one_blas_thread, thread_map
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -151,7 +151,7 @@ def frontier(
     points: list[Point] = []
     for total in budgets:
         if not points or points[-1].bits < plan.budget.total:  # or no more could be spent
-            with interruptible():
+            with interruptible(), one_blas_thread():
                 fits = thread_map(partial(fit_joint, request=replace(request, bits=total)), sources)
         confusion: Any = sum(
             _tested(fit.model, held_out, plan.links)

@@ -26,7 +26,7 @@ class Draws:
     @classmethod
     def of(cls, rows: Training, are_counts: bool, seed: int) -> "Draws":
         """Unless weights `are_counts`, a row is one draw, and so are all its unweighted copies."""
-        contents = (_bits(rows.column(name)) for name in rows.frame.names)
+        contents = (_bits(rows.readings(name)) for name in rows.frame.names)
         keys = row_hashes(contents, len(rows.labels), seed) << np.uint64(8) | rows.labels
         if rows.weights is not None and not are_counts:
             return cls(

@@ -89,6 +89,15 @@ class Training:
             return Categories(column.values, column.indices[self.kept])
         return column[self.kept]
 
+    def readings(self, name: str) -> Array | Categories:
+        """As `column`, with numbers in whatever type they have."""
+        held = self.frame.read(name)
+        return (
+            self.column(name)
+            if isinstance(held, Categories) or held.dtype.kind in "OUS"
+            else self.numbers(name)
+        )
+
     def numbers(self, name: str) -> Array:
         """The remaining rows of a column that must be numeric."""
         readings = self.frame.numbers(name)
@@ -117,7 +126,7 @@ class Training:
 
 
 def check_training(X: Any, y: Any, sample_weight: Any, class_weight: ClassWeight) -> Training:
-    frame = Frame(X)
+    frame = X if isinstance(X, Frame) else Frame(X)
     if not frame.rows:
         raise ValueError(f"X has no rows: found 0 sample(s) (shape=(0, {len(frame.names)}))")
     if not frame.names:

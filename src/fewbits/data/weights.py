@@ -97,18 +97,18 @@ def _row_units(rows: Training) -> tuple[Floats, bool]:
     some = evenly_spaced(rows, _MOST_COMPARED)
     if (repeats := _repeats(some)) is not None:
         which, labels, is_lone = repeats
-        lone = [is_lone & (labels == k) for k in np.unique(labels)]
-        is_fine = len(lone) == len(classes) and all(
-            2 * own.sum() > np.sum(labels == k) for k, own in enumerate(lone)
-        )
+        # One reading that recurs, such as a row of zeros, says nothing of the other rows.
+        copies = np.bincount(which)
+        is_lone &= copies <= 2 * np.quantile(np.append(copies[is_lone], 1), 0.99, method="higher")
+        lone = [is_lone & (labels == k) for k in classes]
+        is_fine = all(2 * own.sum() > np.sum(labels == k) for k, own in enumerate(lone))
         if is_fine and not is_large:
-            merged, copies = summed(which, listed), np.bincount(which)
-            # One reading that recurs, such as a row of zeros, says nothing of the other rows.
-            usual = 2 * np.quantile(copies[is_lone], 0.99, method="higher")
-            return np.array(
-                [_unit((merged * np.minimum(usual / copies, 1))[own]) for own in lone]
-            ), False
-        if not is_fine and len(labels) >= _LISTED_ONCE * len(which):
+            return np.array([_unit(summed(which, listed)[own]) for own in lone]), False
+        if (
+            not is_fine
+            and len(np.unique(labels)) == len(classes)
+            and len(labels) >= _LISTED_ONCE * len(which)
+        ):
             unit = max(min(kish_unit(listed), 1.0), listed.sum() / _MOST_COUNTED)
             return np.full(len(classes), unit), True
     if rows.weights is None:
@@ -132,7 +132,7 @@ def _repeats(rows: Training) -> tuple[Ints, Ints, Array] | None:
     """
     columns, count = [], len(rows.labels)
     for name in rows.frame.names:
-        column = rows.column(name)
+        column = rows.readings(name)
         if isinstance(column, Categories):
             columns.append((column.indices + np.intp(1), True))
             continue

@@ -1,7 +1,7 @@
 """`Binner`: the best bins of each column on its own."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
@@ -24,7 +24,7 @@ from fewbits.estimators.tables import (
 from fewbits.fitting.bin_options import PerColumn, column_options
 from fewbits.fitting.column_bins import ColumnBins, best_column_bins, divergence_parts
 from fewbits.fitting.counting import Counts, level_counts, over_columns, tallier
-from fewbits.model import Axis, Fusion, Model, NumericQuantizer, Sensor, Table
+from fewbits.model import Axis, Frame, Fusion, Model, NumericQuantizer, Sensor, Table
 from fewbits.model.evidence import filled_shares, gini_and_ks, weight_of_evidence
 from fewbits.model.labels import level_labels
 from fewbits.model.lazy import is_lazy, lazily
@@ -248,14 +248,21 @@ class Binner(TransformerMixin, ModelEstimator):
     def _counts(self, column: _Column, X: Any, y: Any, sample_weight: Any) -> Counts:
         if X is None and y is None:
             return column.counts
-        source, model = source_of(X, y, sample_weight, None), self.model_
+        model = self.model_
+        if is_lazy(X):
+            model.transform(X)  # which computes nothing, but names any column that X lacks
+            X = (
+                X[[key for key in X.columns if str(key) in model.columns]]
+                if model.named and hasattr(X, "columns")
+                else X
+            )
+        elif not hasattr(type(X), "over_parts"):
+            frame = model.frame(X)
+            X = Frame.of({name: frame.read(name) for name in model.columns}, frame.rows)
+        source = source_of(X, y, sample_weight, None)
         if len(source.classes) != len(model.classes) or set(source.classes) != set(model.classes):
             found, known = list(source.classes), list(model.classes)
             raise ValueError(f"y holds {found}, but the classes are {known}")
-        if isinstance(source, InMemory):
-            source = InMemory(replace(source.training, frame=model.frame(source.training.frame)))
-        elif is_lazy(X):
-            model.transform(X)  # which computes nothing, but names any column that X lacks
         units = Evidence.of(source, at_hand(source, _SAMPLED_ROWS, 0)[1]).units
         rows, *by_class = level_counts(source, [column.bins.quantizer], units)[0]
         order = [*map(source.classes.index, model.classes)]

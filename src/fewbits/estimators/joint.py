@@ -17,6 +17,7 @@ from fewbits.search.jit import interruptible
 from fewbits.search.link import Rates
 from fewbits.search.settings import Settings
 from fewbits.theory import Loss, as_loss
+from fewbits.threads import one_blas_thread
 
 
 class Proof(NamedTuple):
@@ -120,7 +121,7 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from an array or a data frame, Dask's too."""
         request = request_of(self)
-        with interruptible():
+        with interruptible(), one_blas_thread():
             source = source_of(X, y, sample_weight, self.class_weight)
             model, self.risk_ = fit_joint(source, request, self.progress)
         alarms = model.alarms

@@ -29,6 +29,7 @@ from fewbits.model.labels import level_labels
 from fewbits.model.stability import stability
 from fewbits.search.jit import interruptible
 from fewbits.search.settings import Settings
+from fewbits.threads import one_blas_thread
 
 
 class Scorecard(ClassifierMixin, ModelClassifier):
@@ -122,7 +123,7 @@ class Scorecard(ClassifierMixin, ModelClassifier):
         evidence = Evidence.of(source, rows)
         options = column_options(self, rows, evidence.scale * evidence.units)
         request = CardRequest(options, most[0], most[1], points, whole_points, settings)
-        with interruptible():
+        with interruptible(), one_blas_thread():
             model, self._counts, trends, notes = fit_card(source, rows, evidence, request)
         self._keep(model)
         self._library, self.columns_, self.cuts_ = (

@@ -61,7 +61,7 @@ def hold_out(
     per_negative = min(source.class_rows.sum() / source.class_rows[0], 8)
     rows = source.sample(int(min(2 * most * per_negative, 2**62)), settings.seed)
     draws = Draws.of(rows, evidence.are_counts, settings.seed)
-    (total, positives), is_negative = draws.by_class, draws.rows.labels == 0
+    (total, positives), is_negative = draws.by_class.tolist(), draws.rows.labels == 0
     worth = draws.worth(draws.counts * is_negative)
     count = min(max(total * _LEAST_SHARE, total - settings.design_negatives), most)
     count = min(math.ceil(max(count, needed * total / worth)), int(total * _LARGEST_SHARE))
@@ -97,7 +97,7 @@ def proven_detector(finisher: Finisher, held_out: HeldOut) -> tuple[Finished, Al
     found = []
     for network, sure in [(aimed, confidence + spare), (plain, 1 - spare)][: 1 + bool(spare)]:
         network = _on_more_rows(finisher, network, held_out.aim(sure))
-        ladder = best_ladder(finisher.plan, network, held_out.aim(sure))
+        ladder = best_ladder(network, held_out.aim(sure))
         found.append((ladder, *_loudest_proven(finisher, ladder, held_out, sure)))
     positives = ranked.rows.subset(np.flatnonzero(ranked.rows.labels))
     ladder, detector, alarms = max(

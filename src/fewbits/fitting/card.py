@@ -3,11 +3,9 @@
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
-from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from fewbits.arrays import Floats, Ints
 from fewbits.data.sampling import thinned
@@ -80,22 +78,20 @@ def fit_card(
         """Smoothing has dealt with noise, so this only keeps out bins that no one would miss."""
         return settings.bin_price[0] + settings.bin_price[1] * rarer
 
-    # The matrices are small, and idle BLAS threads spin against the threads that count rows.
-    with _thread_pools().limit(limits=1, user_api="blas"):
-        smooth, useful = screened(candidates, sample, settings)
-        price, max_bins = bin_price(sample.rarer), request.max_bins or math.inf
-        card = best_card(candidates, smooth, useful, price, most, max_bins)
-        rarer = float(np.min(drawn.factors * drawn.totals))
-        if not isinstance(source, InMemory):
-            found = passes.histograms(card)
-            card = recut(candidates, card, found, bin_price(rarer), may_grow=not request.max_bins)
-        card = Card(card.intercept, {j: columns[j].merged(bins) for j, bins in card.bins.items()})
-        if not isinstance(source, InMemory):
-            measure, tolerance = passes.measure(card), _TOLERANCE * rarer
-            card = refit(measure, candidates, card, tolerance, _NEWTON_PASSES - 1)
-        else:  # past the sample's size the labels need no softening, and every row has its say
-            final = smooth if some is rows else _card_rows(rows, columns, card.bins, drawn.factors)
-            card = refit(measure_of(final, card), candidates, card, 1e-6 * final.masses.sum())
+    smooth, useful = screened(candidates, sample, settings)
+    price, max_bins = bin_price(sample.rarer), request.max_bins or math.inf
+    card = best_card(candidates, smooth, useful, price, most, max_bins)
+    rarer = float(np.min(drawn.factors * drawn.totals))
+    if not isinstance(source, InMemory):
+        found = passes.histograms(card)
+        card = recut(candidates, card, found, bin_price(rarer), may_grow=not request.max_bins)
+    card = Card(card.intercept, {j: columns[j].merged(bins) for j, bins in card.bins.items()})
+    if not isinstance(source, InMemory):
+        measure, tolerance = passes.measure(card), _TOLERANCE * rarer
+        card = refit(measure, candidates, card, tolerance, _NEWTON_PASSES - 1)
+    else:  # past the sample's size the labels need no softening, and every row has its say
+        final = smooth if some is rows else _card_rows(rows, columns, card.bins, drawn.factors)
+        card = refit(measure_of(final, card), candidates, card, 1e-6 * final.masses.sum())
     if not np.allclose(factors := evidence.factors / drawn.factors, factors[0], rtol=1e-9, atol=0):
         card = recentred(candidates, sample._replace(masses=sample.masses * factors[:, None]), card)
     notes = {columns[j].tally.name: columns[j].unmet(card.bins.get(j)) for j in useful}
@@ -151,11 +147,6 @@ def _card_rows(
     )
     cells = [found.get(j, np.zeros(0, np.uint16)) for j in range(len(columns))]
     return CardRows(cells, np.where(rows.labels == [[0], [1]], rows.weighed(factors), 0.0))
-
-
-@cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()  # finding the libraries takes longer than a small fit
 
 
 def _model_of(

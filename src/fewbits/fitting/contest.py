@@ -1,92 +1,112 @@
 """Let the loss that was asked for overrule the design that smooth losses led to.
 
-A rival is finished only if it promises less risk than luck explains, and kept only if it delivers.
-That margin vanishes as the rows grow, so the fit is in the end no worse than any one sensor's rule.
+A rival is finished only if it promises less risk on the sample than luck explains, and is kept only
+if it delivers that on every row.
 """
 
-import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from fewbits.fitting.finisher import Finished, Finisher
-from fewbits.search.fusion.discriminants import table_discriminant
+from fewbits.search.fusion.discriminants import drawn_to_one_sensor, error_of, table_discriminant
 from fewbits.search.fusion.rules import MAX_TABLE_BITS, fit_rule
 from fewbits.search.joint.budget import Maps, bits_spent
 from fewbits.search.joint.designs import DENSE_BITS
-from fewbits.search.joint.plan import Plan
 from fewbits.search.joint.rivals import around, best_sensor, luck, recut
 from fewbits.search.network.network import Network
 
 _MOST_RECUTS = 3
 
 
-def contested(finisher: Finisher, best: Finished) -> Finished:
-    plan, sample = finisher.plan, best.network.sample
-    objective, budget, settings = plan.objective, plan.budget, sample.settings
-    if not (settings.rivals and sample.can_hold_out):
-        return best
+def contested(finisher: Finisher, finished: Finished) -> Finished:
+    plan, sample = finisher.plan, finished.network.sample
+    if not (sample.settings.rivals and sample.can_hold_out):
+        return finished
+    contest, budget = _Contest(finisher, finished), plan.budget
+    anchor = best_sensor(sample, budget, plan.objective)
+    lone = contest.wired(anchor)
+    bar = plan.objective.least_risk(lone.patterns.masses) + contest.margin(anchor)
 
-    def wired(maps: Maps) -> Network:
-        return plan.wired(sample, maps, best.network.local_rules, best.network.tuning)
-
-    def margin(changed: Maps) -> float:
-        return luck(sample, changed, best.discriminant.error, finisher.ranked.evidence.worth)
-
-    def promises(risk: float, changed: Maps, against: float) -> bool:
-        return risk + objective.height * margin(changed) < against
-
-    def better(rival: Finished, changed: Maps) -> Finished:
-        return rival if promises(rival.discriminant.risk, changed, best.discriminant.risk) else best
-
-    anchor = best_sensor(sample, budget, objective)
-    lone = wired(anchor)
-    bar = objective.least_risk(lone.patterns.masses)
-    is_sparse = plan.fusion == "table" and bits_spent(best.network.maps) > DENSE_BITS
-    if is_sparse and promises(bar, anchor, _held_out_risk(finisher, best.network)):
+    # A table too sparse to beat one sensor on new rows gives way to a dense one.
+    is_sparse = plan.fusion == "table" and finished.network.bits > DENSE_BITS
+    if is_sparse and bar < _held_out_risk(finisher, finished.network):
         dense = replace(finisher, plan=replace(plan, budget=budget.capped(DENSE_BITS)))
         return contested(dense, dense.finished(dense.plan.network(finisher.ranked.sample)))
 
-    # First the same design with sharper scores, unless its decisions are what is wrong.
-    if promises(bar, anchor, best.discriminant.risk) and not promises(
-        bar, anchor, _decided(plan, best)
-    ):
-        best = _sharpened(plan, best, margin({}))
-    # Then the one sensor's cuts with the other sensors about them, and last that sensor alone.
-    if anchor and promises(bar, anchor, best.discriminant.risk):
+    # If the decisions are good and the risk is not, only the scores need to change.
+    risk, decided = contest.risks()
+    if decided <= bar < risk:
+        contest.best = contest.sharpened(finished)
+    # Otherwise try the one sensor's cuts with the other sensors about them, and then alone.
+    if anchor and bar < risk and bar < contest.risks()[0]:
         left = budget.capped(budget.total - lone.bits + bits_spent(anchor))
-        maps = around(sample, anchor, best.network.maps, best.rule, left)
-        best = better(finisher.finished(wired(maps), sharp=True), anchor)
-    if anchor and promises(bar, anchor, _decided(plan, best)):
-        best = better(finisher.finished(lone, sharp=True), anchor)
+        contest.offer(around(sample, anchor, finished.network.maps, finished.rule, left), anchor)
+        if bar < contest.risks()[1]:
+            contest.offer(anchor, anchor)
 
-    for _ in range(_MOST_RECUTS if len(best.network.maps) > 1 else 0):
-        maps, before = best.network.maps, best
-        changed, risk = recut(sample, maps, best.rule, budget, objective)
-        if changed and promises(risk, changed, _decided(plan, best)):
-            best = better(finisher.finished(wired(maps | changed), sharp=True), changed)
-        if best is before:
+    # A cut may also be wrong where no one sensor comes near the whole.
+    for _ in range(_MOST_RECUTS if len(contest.best.network.maps) > 1 else 0):
+        maps = contest.best.network.maps
+        changed, risk = recut(sample, maps, contest.best.rule, budget, plan.objective)
+        is_promising = changed and risk + contest.margin(changed) < contest.risks()[1]
+        if not (is_promising and contest.offer(maps | changed, changed)):
             break
-    return best
+    return contest.best
 
 
-def _sharpened(plan: Plan, finished: Finished, margin: float) -> Finished:
-    """A sum of tables may reach less risk only through more errors. One table need not."""
-    network, rule, patterns, before, _ = finished
-    found = plan.discriminant(rule, patterns, network.sample.settings, sharp=True)
-    fits = math.prod(rule.levels) * len(rule.weights) <= 2**MAX_TABLE_BITS
-    if plan.fusion == "auto" and fits and found.error > before.error + margin:
-        found = table_discriminant(rule, patterns, plan.objective, empirical=False)
-    return finished._replace(discriminant=min(before, found, key=lambda own: own.risk))
+@dataclass
+class _Contest:
+    finisher: Finisher
+    best: Finished
 
+    def risks(self) -> tuple[float, float]:
+        """On the sample: the best's risk, and that of its decisions, if only those count."""
+        patterns, objective = self.best.network.patterns, self.finisher.plan.objective
+        scores = self.best.discriminant.rule(patterns.codes)
+        risk, error = objective.risk(scores, patterns.masses), error_of(scores, patterns.masses)
+        return risk, objective.risk_at(error) if objective.seeks_error else risk
 
-def _decided(plan: Plan, finished: Finished) -> float:
-    """The risk that a table with the same decisions would have, where only decisions count."""
-    objective, found = plan.objective, finished.discriminant
-    return objective.risk_at(found.error) if objective.seeks_error else found.risk
+    def margin(self, changed: Maps, *, on_every_row: bool = False) -> float:
+        """The risk that new cuts in these sensors may seem to save, by luck."""
+        sample, evidence = self.best.network.sample, self.finisher.ranked.evidence
+        rows = evidence.worth if on_every_row else sample.totals.sum()
+        factors = evidence.factors * evidence.units if on_every_row else sample.factors
+        found = luck(sample, changed, self.best.discriminant.error, rows / factors.max())
+        return self.finisher.plan.objective.height * found
+
+    def wired(self, maps: Maps) -> Network:
+        network = self.best.network
+        return self.finisher.plan.wired(network.sample, maps, network.local_rules, network.tuning)
+
+    def offer(self, maps: Maps, changed: Maps) -> bool:
+        """Finish a design, and say whether it is now the best."""
+        rival = self.sharpened(self.finisher.finished(self.wired(maps)))
+        bar = self.best.discriminant.risk - self.margin(changed, on_every_row=True)
+        self.best = rival if rival.discriminant.risk < bar else self.best
+        return self.best is rival
+
+    def sharpened(self, finished: Finished) -> Finished:
+        """A sum of tables may reach less risk only through more errors. One table need not."""
+        plan, (network, rule, patterns, before, _) = self.finisher.plan, finished
+        if plan.is_table(rule) or plan.objective.is_logistic:
+            return finished
+        margin = self.margin({}, on_every_row=True)
+        found = drawn_to_one_sensor(before.rule, rule, patterns, plan.objective, margin)
+        if plan.fusion == "auto" and found.error > before.error + margin / plan.objective.height:
+            bits = MAX_TABLE_BITS - (len(rule.weights) - 1).bit_length()
+            bits = bits * 5 // 8 if network.matrices else bits  # lost messages take room too
+            other = finished
+            if network.bits > bits:
+                fewer = around(network.sample, {}, network.maps, rule, plan.budget.capped(bits))
+                narrow = replace(self.finisher, plan=replace(plan, budget=plan.budget.capped(bits)))
+                other = narrow.finished(_Contest(narrow, finished).wired(fewer))
+            table = table_discriminant(other.rule, other.patterns, plan.objective, empirical=False)
+            if table.risk < found.risk:
+                return other._replace(discriminant=table)
+        return finished._replace(discriminant=found)
 
 
 def _held_out_risk(finisher: Finisher, network: Network) -> float:
     (train, held_out), settings = finisher.splits(network)[0], network.sample.settings
-    rule = finisher.plan.discriminant(
-        fit_rule(train, network.tuning, settings), train, settings
-    ).rule
-    return finisher.plan.objective.risk(rule(held_out.codes), held_out.masses)
+    rule = fit_rule(train, network.tuning, settings)
+    table = finisher.plan.discriminant(rule, train, settings).rule
+    return finisher.plan.objective.risk(table(held_out.codes), held_out.masses)

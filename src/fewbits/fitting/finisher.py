@@ -42,8 +42,7 @@ class Finisher:
     ranked: Ranked
     plan: NetworkPlan
 
-    def finished(self, network: Network, *, sharp: bool = False) -> Finished:
-        """A `sharp` sum of tables comes as near the least risk as it can."""
+    def finished(self, network: Network) -> Finished:
         ranked, sample = self.ranked, network.sample
         if network.maps and not network.is_settled:
             network = replace(network, maps=self._moves(network, sample.totals.sum()).moved(sample))
@@ -55,7 +54,7 @@ class Finisher:
         else:
             network = self._settled_on_every_row(network)
             words, rule, patterns = self._fused_on_every_row(network)
-        discriminant = self.plan.discriminant(rule, patterns, sample.settings, sharp=sharp)
+        discriminant = self.plan.discriminant(rule, patterns, sample.settings)
         return Finished(network, rule, patterns, discriminant, words)
 
     def subdivided(self, network: Network) -> Network:

@@ -69,7 +69,7 @@ def rank(
 ) -> Ranked:
     names, classes = rows.frame.names, len(rows.classes)
     most = settings.candidates * max(_FEW_COLUMNS, len(names)) // len(names)
-    rest = [n for n in names if n in categorical or isinstance(rows.column(n), Categories)]
+    rest = [n for n in names if n in categorical or isinstance(rows.readings(n), Categories)]
     weighed = dict(zip(rest, category_weights(source, rest), strict=True))
     share = len(rows.labels) / source.class_rows.sum()
 

@@ -80,6 +80,7 @@ class Frame:
         if column.dtype.kind in "OUS":
             found = _categories_of_objects(name, column)
             if any(isinstance(value, str) for value in found.values):
+                self._held[self._positions[name]] = found
                 return found
             _refuse_merging(name, np.array(found.values, dtype=object))
             return _numbers_of_categories(name, found)

@@ -39,7 +39,6 @@ class Settings(NamedTuple):
     # The joint search
     strict_prices: Prices = Prices(11, 20, 1)  # beyond what a useless column gains by luck
     smoothed_prices: Prices = Prices(2, 7, 0.25, 1, 1)  # smoothed labels carry less luck
-    table_prices: Prices = Prices(5, 16, 0.6, 2)  # the criterion already charges for each cell
     error_prices: Prices | None = Prices(10, 20, 0.6, 8)  # a count of errors carries more luck
     sparse_prices: Prices = Prices(0, 16, 0.6)  # thin cells are penalty enough
     small_designs: bool = True  # on weak data, only the bits that pay a strict price are real
@@ -47,7 +46,6 @@ class Settings(NamedTuple):
     kicks: int = 8  # attempts to leave a local optimum; more lower no test error
     held_out_rows: int = 8000  # enough to choose by, so no more folds are run than this takes
     fewest_rows: int = 30  # below this, held-out rows say nothing
-    bit_cost: float = 0.6  # in rows' scores times the root of the bits: a near tie goes to fewer
 
     # Smoothed labels, which keep cuts from chasing noise
     label_share: float = 0.4  # that is kept as it is, since smoothing blurs sharp steps
@@ -63,10 +61,8 @@ class Settings(NamedTuple):
     tree_rate: float = 0.3  # lower is slower and no better
 
     # The finish, on the loss that was asked for
-    steadying_rows: float = 50.0  # log loss has the share √(this / rows), so that it fades
     cut_noise: float = 1.5  # in the summed loss: the width of a cut's posterior
     rounding: float = 0.2  # of a loss's corners, in margins, for a solver to make headway
-    filled_cells: int = 32  # a table this small, with 60 rows a cell, can judge its own cuts
     rivals: bool = True  # a smooth loss may prefer cuts that no small move can mend
 
     # Networks

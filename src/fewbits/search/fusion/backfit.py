@@ -8,6 +8,8 @@ from fewbits.arrays import Floats, Ints
 from fewbits.search.fusion.logistic import group_sums, logistic_terms, prior_scores
 from fewbits.search.jit import kernel
 
+_MOST_DRIFT = 0.7  # in log-odds, between exact derivatives
+
 
 class Backfit:
     """`groups[column]` takes a column's `cells` to the places of its effect, (channels, places)."""
@@ -22,7 +24,7 @@ class Backfit:
 
     def refresh(self) -> None:
         """Make the rows' derivatives exact again: `set` follows them only to first order."""
-        self.statistics = logistic_terms(self.scores, self.masses)[1]
+        self.statistics, self._drift = logistic_terms(self.scores, self.masses)[1], 0.0
 
     def effect(self, column: int) -> Floats:
         none = np.zeros((len(self.scores), self.groups[column][-1] + 1))
@@ -43,6 +45,9 @@ class Backfit:
         if effect is not None:
             self.effects[column], change = effect, change + effect
         _add(self.cells[column], change.take(self.groups[column], 1), self.scores, self.statistics)
+        self._drift += float(np.abs(change).max())
+        if self._drift > _MOST_DRIFT:
+            self.refresh()
 
 
 @kernel

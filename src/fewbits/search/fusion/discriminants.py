@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 
 from fewbits.arrays import Floats, Ints
-from fewbits.search.fusion.additive import additive_scores, fit_additive
+from fewbits.search.fusion.additive import additive_scores, fit_additive, scatter
 from fewbits.search.fusion.logistic import probabilities
 from fewbits.search.fusion.objective import Objective
 from fewbits.search.fusion.rules import Rule
@@ -20,6 +20,7 @@ from fewbits.search.settings import Settings
 # cells in order, for ROC curves and probabilities, and moves the risk by less than 1e-6.
 _TIE_BREAK = 2.0**-24
 _LOG_ODDS_STEP = 2.0**-9
+_SHARES = (1.0, 0.8, 0.6, 0.4, 0.2, 0.1, 2.0**-10)
 _MOST_KNOTS = 24  # on each side of zero
 
 
@@ -48,7 +49,7 @@ def table_discriminant(
     scores = scores + _TIE_BREAK * objective.margin * log_odds
     knots = _knots(scores, log_odds, masses.sum(axis=0))
     table = Rule(rule.levels, np.zeros_like(rule.weights), cells=scores)
-    return Discriminant(table, knots, risk, _error(log_odds, masses))
+    return Discriminant(table, knots, risk, error_of(log_odds, masses))
 
 
 def best_scale(rule: Rule, patterns: Patterns, objective: Objective, settings: Settings) -> float:
@@ -61,41 +62,58 @@ def best_scale(rule: Rule, patterns: Patterns, objective: Objective, settings: S
 
 
 def summed_discriminant(
-    rule: Rule, patterns: Patterns, objective: Objective, settings: Settings, refits: int
+    rule: Rule, patterns: Patterns, objective: Objective, settings: Settings, *, empirical: bool
 ) -> Discriminant:
     """Scale the rule, then refit its additive part on the loss, within reach of where it was.
 
-    Each further refit sees the loss's corners four times as sharply, and is held back less.
+    An `empirical` fit is held back less, and sees the loss's corners more sharply.
     """
     log_odds, masses = rule(patterns.codes), patterns.masses
     if objective.is_logistic:
-        return Discriminant(
-            rule,
-            (np.zeros(1), np.zeros(1)),
-            objective.risk(log_odds, masses),
-            _error(log_odds, masses),
-        )
+        risk, error = objective.risk(log_odds, masses), error_of(log_odds, masses)
+        return Discriminant(rule, (np.zeros(1), np.zeros(1)), risk, error)
     scale = best_scale(rule, patterns, objective, settings)
     start = weights = scale * rule.weights
-    by_trees = log_odds - additive_scores(rule.weights, patterns.codes, rule.levels)
-    pull = (0.05 if refits > 1 else 1.0) * math.sqrt(masses.sum()) / objective.margin**2
-    for refit in range(refits):
-        risk, found = objective.smoothed(settings.rounding / 4**refit), []
-        # Where few decisions change, the best scores crowd round the corner, the trees' too.
-        for factor in (scale, scale / 4) if refit and rule.trees else (scale,):
-            offset = factor * by_trees
-            fitted = fit_additive(patterns, pull, weights, risk=risk, centre=start, offset=offset)
-            scores = offset + additive_scores(fitted, patterns.codes, rule.levels)
-            found.append((objective.risk(scores, masses), factor, fitted, scores))
-        reached, scale, weights, scores = min(found, key=lambda fit: fit[0])
-    trees = tuple(tree._replace(scores=scale * tree.scores) for tree in rule.trees)
-    knots = _knots(scores, log_odds, masses.sum(axis=0))
-    return Discriminant(
-        replace(rule, weights=weights, trees=trees), knots, reached, _error(scores, masses)
+    offset = scale * log_odds - additive_scores(start, patterns.codes, rule.levels)
+    pull = (0.05 if empirical else 1.0) * math.sqrt(masses.sum()) / objective.margin**2
+    for width in (settings.rounding, settings.rounding / 4)[: 1 + empirical]:
+        smoothed = objective.smoothed(width)
+        weights = fit_additive(patterns, pull, weights, risk=smoothed, centre=start, offset=offset)
+    scores = offset + additive_scores(weights, patterns.codes, rule.levels)
+    return _measured(
+        replace(rule.scaled(scale), weights=weights), scores, log_odds, masses, objective
     )
 
 
-def _error(scores: Floats, masses: Floats) -> float:
+def drawn_to_one_sensor(
+    found: Rule, rule: Rule, patterns: Patterns, objective: Objective, slack: float
+) -> Discriminant:
+    """Move a sum of tables towards the best table over one of its sensors, while the risk falls.
+
+    Where weak sensors change few decisions, the least risk is had by all but ignoring them. A
+    trace of them stays, which keeps the rows in order. `rule` gives the log-odds.
+    """
+    codes, masses = patterns.codes, patterns.masses
+    by_level = np.split(scatter(codes, patterns.starts, masses), patterns.starts[1:], axis=1)[:-1]
+    sensor = int(np.argmin([objective.least_risk(own) for own in by_level]))
+    alone, start = np.zeros_like(found.weights), patterns.starts[sensor]
+    chances = (by_level[sensor] + 1e-9) / (by_level[sensor] + 1e-9).sum(axis=0)
+    alone[:, start : start + patterns.levels[sensor]] = objective.best_scores(chances)
+    near, far = found(codes), additive_scores(alone, codes, patterns.levels)
+    risks = np.array([objective.risk(far + share * (near - far), masses) for share in _SHARES])
+    share = _SHARES[np.argmax(risks <= risks.min() + slack)]
+    drawn = replace(found.scaled(share), weights=alone + share * (found.weights - alone))
+    return _measured(drawn, far + share * (near - far), rule(codes), masses, objective)
+
+
+def _measured(
+    rule: Rule, scores: Floats, log_odds: Floats, masses: Floats, objective: Objective
+) -> Discriminant:
+    knots = _knots(scores, log_odds, masses.sum(axis=0))
+    return Discriminant(rule, knots, objective.risk(scores, masses), error_of(scores, masses))
+
+
+def error_of(scores: Floats, masses: Floats) -> float:
     return wrongly_decided(scores, masses) / float(masses.sum())
 
 

@@ -11,10 +11,10 @@ from fewbits.arrays import Floats
 from fewbits.search.cost import Cost
 from fewbits.search.criteria import ENTROPY, ERROR, TABULATED, Criterion
 from fewbits.search.fusion.additive import Risk, logistic_risk
-from fewbits.search.settings import Settings
 from fewbits.theory import Loss, equivalent
 
 _FAR = 30.0  # margins, in units of the loss's own scale, beyond which nothing changes
+_TIE_BREAK = 1e-6  # of the squared error, between designs with equally many errors
 _GRID_STEPS = 128  # to a unit of margin
 
 
@@ -40,7 +40,7 @@ class Objective(ABC):
         """The risk, over `height`, with the loss's corners rounded off by `width` margins."""
 
     @abstractmethod
-    def criterion(self, tie_break: float) -> Criterion:
+    def criterion(self) -> Criterion:
         """The least risk of a cell, up to scale."""
 
     def risk(self, scores: Floats, masses: Floats) -> float:
@@ -98,9 +98,9 @@ class MarginObjective(Objective):
 
         return risk
 
-    def criterion(self, tie_break: float) -> Criterion:
+    def criterion(self) -> Criterion:
         if self.seeks_error:
-            return Criterion.of(ERROR, np.zeros(2), tie_break)
+            return Criterion.of(ERROR, np.zeros(2), _TIE_BREAK)
         return Criterion.of(TABULATED, np.zeros(2), table=self._table)
 
     @cached_property
@@ -143,8 +143,8 @@ class FamilyHinge(Objective):
 
         return risk
 
-    def criterion(self, tie_break: float) -> Criterion:
-        return Criterion.of(ERROR, np.zeros(self.classes), tie_break)
+    def criterion(self) -> Criterion:
+        return Criterion.of(ERROR, np.zeros(self.classes), _TIE_BREAK)
 
 
 class Softmax(Objective):
@@ -164,13 +164,8 @@ class Softmax(Objective):
     def smoothed(self, width: float) -> Risk:
         return logistic_risk
 
-    def criterion(self, tie_break: float) -> Criterion:
+    def criterion(self) -> Criterion:
         return Criterion.of(ENTROPY, np.zeros(self.classes))
-
-
-def steadying(rows: float, settings: Settings) -> float:
-    """How much smooth loss to mix into a rough one. It fades, so the rough one wins in the end."""
-    return min(math.sqrt(settings.steadying_rows / rows), 1.0)
 
 
 def objective_for(loss: Loss, classes: int, rows: float) -> Objective:

@@ -46,6 +46,11 @@ class Rule:
                 tree.add(columns, scores)
         return scores
 
+    def scaled(self, factor: float) -> "Rule":
+        """A sum of tables, with every score multiplied."""
+        trees = tuple(tree._replace(scores=factor * tree.scores) for tree in self.trees)
+        return replace(self, weights=factor * self.weights, trees=trees)
+
     def less(self, threshold: float) -> "Rule":
         """The rule whose score is positive where this one's passes the threshold."""
         weights = self.weights.copy()

@@ -91,8 +91,6 @@ def smoothed_masses(sample: Sample) -> Floats:
         smoother = Smoother(fit, places, sample.settings)
         for sweep, column in np.ndindex(SWEEPS, len(groups)):
             smoother.refit(column, sweep)
-            if column % 6 == 5 or column == len(groups) - 1:  # a strong column changes them all
-                fit.refresh()
         # The model saw the classes weighted, which a row's own count must not inherit.
         factors, kept = sample.factors[:, None], sample.settings.label_share
         opinion = probabilities(fit.scores) / factors

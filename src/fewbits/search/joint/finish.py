@@ -9,7 +9,7 @@ import numpy as np
 from fewbits.arrays import Bytes, Floats, Ints, summed
 from fewbits.search.fusion.centre import Centre
 from fewbits.search.fusion.logistic import probabilities
-from fewbits.search.fusion.objective import Objective, steadying
+from fewbits.search.fusion.objective import Objective
 from fewbits.search.fusion.rules import Rule
 from fewbits.search.joint.budget import Maps, cuts_of
 from fewbits.search.joint.levels import posterior_median
@@ -43,7 +43,7 @@ class CutMoves:
         """
         reach = float(np.clip(sample.totals.sum() / rows, 0.025, 0.25))
         alternatives = {j: _alternatives(maps[j], sample.centres[j], reach) for j in maps}
-        losses = partial(_losses, objective, scale, steadying(rows, sample.settings))
+        losses = partial(_losses, objective, scale)
         return cls(maps, alternatives, Centre(rule, matrices, losses, rows))
 
     def changes(
@@ -79,12 +79,9 @@ class CutMoves:
         return maps
 
 
-def _losses(
-    objective: Objective, scale: float | None, steadying: float, log_odds: Floats
-) -> Floats:
-    chances = probabilities(log_odds)
-    scores = objective.best_scores(chances) if scale is None else scale * log_odds
-    return np.asarray(objective.losses(scores) / objective.height - steadying * np.log(chances))
+def _losses(objective: Objective, scale: float | None, log_odds: Floats) -> Floats:
+    scores = objective.best_scores(probabilities(log_odds)) if scale is None else scale * log_odds
+    return objective.losses(scores) / objective.height
 
 
 def _reaches(cuts: Ints, centres: Floats) -> tuple[Ints, Ints, Ints]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fewbits.search.fusion.objective import Objective, steadying
+from fewbits.search.fusion.objective import Objective
 from fewbits.search.joint.budget import Budget, Maps
 from fewbits.search.joint.designs import DENSE_BITS
 from fewbits.search.joint.levels import SHIFT
@@ -18,7 +18,7 @@ _KICKED_ROWS = 30_000  # kicks times rows
 def least_risk_table(sample: Sample, maps: Maps, budget: Budget, objective: Objective) -> Maps:
     """Minimise the sample's risk. Only unions of intervals must earn their place."""
     search, rng = LocalSearch(budget, shortlist=16), np.random.default_rng(sample.settings.seed)
-    state = risk_state(sample, maps, objective, is_steadied=False)
+    state = risk_state(sample, maps, objective)
     state = search.polish(search.grow(state), _finest(state))
     if budget.total <= DENSE_BITS:
         kicks = min(_KICKED_ROWS // sample.rows, 200) if len(search.promise) > 1 else 0
@@ -32,9 +32,9 @@ def least_risk_table(sample: Sample, maps: Maps, budget: Budget, objective: Obje
     return search.polish(state, _finest(state)).maps
 
 
-def steadied_table(sample: Sample, maps: Maps, budget: Budget, objective: Objective) -> Maps:
-    """Move the cuts of a well-filled table towards the least risk, but not after luck."""
-    state = risk_state(sample, maps, objective, is_steadied=True)
+def lone_sensor(sample: Sample, maps: Maps, budget: Budget, objective: Objective) -> Maps:
+    """Move one sensor's cuts towards the least risk, but not after luck."""
+    state = risk_state(sample, maps, objective)
     # A sample too small to prove any bit still gets its best one.
     state = LocalSearch(budget.capped(1), shortlist=len(sample.sizes)).grow(state)
     search = LocalSearch(budget, shortlist=0)
@@ -51,16 +51,13 @@ def risk_state(
     sample: Sample,
     maps: Maps,
     objective: Objective,
-    *,
-    is_steadied: bool,
     level_price: float = 1e-7,
 ) -> TableState:
     """A design judged by its risk. By default, levels are all but free."""
     rows = sample.totals.sum()
     prices = Prices(level_price, extra_cut=union_price(rows), category=0)
-    tie_break = steadying(rows, sample.settings) if is_steadied else 1e-6
     scale = 1.0 if objective.seeks_error else objective.height
-    return TableState.priced(sample, maps, objective.criterion(tie_break), prices, scale)
+    return TableState.priced(sample, maps, objective.criterion(), prices, scale)
 
 
 def _finest(state: TableState) -> int:

@@ -104,9 +104,7 @@ def recut(
 
 
 def _priced(sample: Sample, maps: Maps, objective: Objective) -> TableState:
-    return risk_state(
-        sample, maps, objective, is_steadied=True, level_price=sample.settings.strict_prices.level
-    )
+    return risk_state(sample, maps, objective, level_price=sample.settings.strict_prices.level)
 
 
 def _polished(state: TableState, column: int, levels: int) -> TableState:

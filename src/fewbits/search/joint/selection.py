@@ -1,15 +1,15 @@
 """Choose a kind of design, a fusion rule and a budget on rows that none of them has seen."""
 
-import math
 from collections.abc import Callable, Collection
+from functools import partial
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fewbits.search.fusion.rules import Tuning
 from fewbits.search.fusion.trials import best_trial
-from fewbits.search.joint.budget import Maps, bits_spent
+from fewbits.search.joint.budget import Maps
 from fewbits.search.joint.designs import (
     DENSE_BITS,
     NO_DESIGNS,
@@ -31,7 +31,6 @@ class _Option(NamedTuple):
     tuning: Tuning
     squared_error: float
     errors: float
-    bits: float
 
 
 class _CrossValidation:
@@ -44,12 +43,15 @@ class _CrossValidation:
         self.sample, self.kinds = sample, kinds
         folds = min(max(round(FOLDS * sample.settings.held_out_rows / sample.rows), 1), FOLDS)
         self.trains = [sample.subset(np.flatnonzero(sample.folds != f)) for f in range(folds)]
-        self.held_out = sample.weights[sample.folds < folds].sum()
         self.designs = dict.fromkeys(product(_families(kinds), self.trains), NO_DESIGNS)
 
     def best(self, goal: Goal) -> _Option:
         """By the squared error, which is steady, plus the errors where the cuts sought them."""
-        found = thread_map(lambda run: run[0](run[1], goal, self.designs[run]), self.designs)
+        # On few rows the time goes in Python, and threads only wait for each other.
+        each: Callable[..., list[Any]] = partial(
+            thread_map, worthwhile=self.sample.ranks.size > 40_000
+        )
+        found = each(lambda run: run[0](run[1], goal, self.designs[run]), self.designs)
         self.designs = dict(zip(self.designs, found, strict=True))
         rivals = [(family, True) for family in _families(self.kinds)] + [
             (family, False)
@@ -57,12 +59,8 @@ class _CrossValidation:
             if any(small is not large for small, large in self._of(family))
         ]
         counts_errors = goal.seeks_error and goal.budget.total <= DENSE_BITS
-
-        def score(option: _Option) -> float:
-            cost = self.sample.settings.bit_cost * math.sqrt(option.bits) / self.held_out
-            return float((option.squared_error + counts_errors * option.errors) * (1 + cost))
-
-        return min(thread_map(lambda rival: self._tested(*rival), rivals), key=score)
+        options: list[_Option] = each(lambda rival: self._tested(*rival), rivals)
+        return min(options, key=lambda option: option.squared_error + counts_errors * option.errors)
 
     def _of(self, family: Family) -> list[Designs]:
         return [self.designs[family, train] for train in self.trains]
@@ -71,8 +69,7 @@ class _CrossValidation:
         designs = [both.large if is_large else both.small for both in self._of(family)]
         splits = [self.sample.folded(maps).split(fold) for fold, maps in enumerate(designs)]
         trial = best_trial(splits, self.kinds, self.sample.settings)
-        bits = float(np.mean([bits_spent(maps) for maps in designs]))
-        return _Option(family, is_large, trial.tuning, *trial.errors(splits), bits)
+        return _Option(family, is_large, trial.tuning, *trial.errors(splits))
 
 
 def choose(

@@ -13,7 +13,6 @@ from fewbits.search.fusion.logistic import probabilities
 from fewbits.search.fusion.objective import MarginObjective
 from fewbits.search.joint.finish import CutMoves
 from fewbits.search.joint.sample import Sample
-from fewbits.search.network.descent import Descent
 from fewbits.search.network.design import NetworkPlan
 from fewbits.search.network.ladder import Ladder
 from fewbits.search.network.network import Network
@@ -33,19 +32,14 @@ def alarm_networks(plan: NetworkPlan, sample: Sample, rate: float) -> tuple[Netw
     return replace(aimed, sample=aimed.sample.reweighted(1 / factors)), plain
 
 
-def best_ladder(plan: NetworkPlan, network: Network, rate: float) -> Ladder:
+def best_ladder(network: Network, rate: float) -> Ladder:
     """Weight the classes as the network's own fusion asks, then move its cuts for detections."""
 
     def ladder_of(network: Network) -> Ladder:
         return Ladder(network, network.fitted_rule(), rate)
 
     network = replace(network, sample=network.sample.reweighted(_price_factors(network, rate)))
-    ladders = [ladder_of(network)]
-    if network.maps and network.sample.can_hold_out:
-        descent = Descent(plan, {}, 2 * network.sample.totals.min())
-        judged = descent.judged(ladders[0].shifted(), network.tuning)
-        ladders.append(ladder_of(descent.descend(judged).network))
-    ladder = max(ladders, key=lambda ladder: ladder.detection)
+    ladders = [ladder := ladder_of(network)]
     for _ in range(network.sample.settings.trades if ladder.is_coarse else 0):
         if ladder.detection:
             ladders.append(ladder := ladder_of(_traded(ladder)))

@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -102,16 +102,9 @@ class Ladder:
         """
         return chain(reversed([*self._walk(-1)]), [self.aimed], self._walk(1))
 
-    def shifted(self) -> Network:
-        """The network with the cuts of the aimed detector."""
-        return replace(self.network, maps=self.maps(self.aimed.shift)).tidied()
-
     def maps(self, shift: float) -> Maps:
         """Every cut moved towards more alarms, or towards fewer if `shift` is negative."""
-        return {
-            j: _shifted(level_of, *self._bearings[j], shift)
-            for j, level_of in self.network.maps.items()
-        }
+        return {j: bearing.shifted(shift) for j, bearing in self._bearings.items()}
 
     def _walk(self, step: int) -> Iterator[Detector]:
         """Move the threshold where that is a small step, and shift the cuts where it is not."""
@@ -148,24 +141,37 @@ class Ladder:
         return _Roc(-rising, *shares)
 
     @cached_property
-    def _bearings(self) -> dict[int, tuple[Floats, Floats]]:
-        """For each sensor, the share of rows below each interval and each level's mean score."""
+    def _bearings(self) -> dict[int, "_Bearing"]:
         sample, patterns, bearings = self.network.sample, self.network.patterns, {}
         weights = sample.weights * (np.array([0.9, 0.1]) / sample.totals)[sample.labels]
-        for i, j in enumerate(self.network.maps):
+        for i, (j, level_of) in enumerate(self.network.maps.items()):
             masses = np.bincount(sample.ranks[j], weights, sample.sizes[j])[:-1] + 1e-12
             codes, alarm = patterns.codes.copy(), np.empty(patterns.levels[i])
             for level in range(len(alarm)):
                 codes[:, i] = level
                 alarm[level] = self.rule(codes)[0] @ patterns.masses[1]
-            bearings[j] = np.append(0, np.cumsum(masses)) / masses.sum(), alarm
+            below, cuts = np.append(0, np.cumsum(masses)) / masses.sum(), cuts_of(level_of)
+            runs = level_of[[0, *cuts, -1]]
+            bearings[j] = _Bearing(
+                runs, below, logit(below[cuts]), np.sign(np.diff(alarm[runs[:-1]]))
+            )
         return bearings
 
 
-def _shifted(level_of: Bytes, below: Floats, alarm: Floats, shift: float) -> Bytes:
-    cuts = cuts_of(level_of)
-    runs = level_of[np.append(0, cuts)]
-    shares = expit(logit(below[cuts]) - shift * np.sign(np.diff(alarm[runs])))
-    nearest = np.rint(np.interp(shares, below, np.arange(len(below)))).astype(np.intp)
-    cuts = np.maximum.accumulate(nearest.clip(1, max(len(below) - 2, 1)))
-    return np.append(runs.repeat(np.diff([0, *cuts, len(below) - 1])), level_of[-1])
+class _Bearing(NamedTuple):
+    """Where one sensor's cuts stand, and which way each leads to more alarms."""
+
+    runs: Bytes  # the level between each two cuts, then that of missing
+    below: Floats  # the share of rows below each interval
+    places: Floats  # the log-odds of that share, at each cut
+    signs: Floats
+
+    def shifted(self, shift: float) -> Bytes:
+        size, shares = len(self.below), expit(self.places - shift * self.signs)
+        nearest = np.interp(shares, self.below, np.arange(size)).round().tolist()
+        ends = [
+            *accumulate((int(min(max(cut, 1), size - 2)) for cut in nearest), max),
+            size - 1,
+            size,
+        ]
+        return self.runs.repeat([stop - start for start, stop in pairwise([0, *ends])])

@@ -20,6 +20,7 @@ from fewbits.search.fusion.logistic import LEVEL_RIDGE, prior_scores
 from fewbits.search.fusion.newton import ROUNDS, Statistics
 from fewbits.search.scorecard.rebin import Bins, Candidates, CardRows, rebin, without_ties
 from fewbits.search.scorecard.scores import Measure, fit_scores
+from fewbits.threads import blocks, thread_map
 
 _ROUNDS = 8
 _REACH = 3.0  # in log-odds, beyond a column's largest score so far
@@ -71,9 +72,14 @@ def best_card(
 
 def measure_of(rows: CardRows, card: Card) -> Measure:
     """What these rows say of any scores for the card's bins."""
-    codes = np.empty((rows.masses.shape[1], len(card.bins)), np.uint16)
-    for i, j in enumerate(used := sorted(card.bins)):
-        codes[:, i] = card.bins[j].level_of.astype(np.uint16).take(rows.cells[j])
+    used, codes = sorted(card.bins), np.empty((rows.masses.shape[1], len(card.bins)), np.uint16)
+    maps = [card.bins[j].level_of.astype(np.uint16) for j in used]
+
+    def fill(some: slice) -> None:
+        for i, j in enumerate(used):
+            codes[some, i] = maps[i].take(rows.cells[j][some])
+
+    thread_map(fill, blocks(len(codes), 2**14), worthwhile=len(codes) > 2**16)
     starts = np.cumsum([0, *(len(card.bins[j].scores) for j in used)])
     return partial(Statistics.of, codes, starts, rows.masses)
 
@@ -172,7 +178,6 @@ class _Search:
 
     def _set(self, j: int, bins: Bins | None) -> None:
         self.fit.set(j, None if bins is None else bins.scores[None, bins.level_of])
-        self.fit.refresh()
         self.bins.pop(j, None)
         if bins is not None:
             self.bins[j] = bins

@@ -30,9 +30,10 @@ def screened(
         for j in useful.copy():
             evidence = max(smoother.refit(j, sweep), alone[j])
             if (j in copies or (sweep and evidence < needed)) and not columns[j].required:
-                fit.set(j, None, np.mean(fit.effects[j][0].take(rows.cells[j])))
+                fit.set(
+                    j, None, np.average(fit.effects[j][0], weights=columns[j].weights.sum(axis=1))
+                )
                 useful.remove(j)
-            fit.refresh()
     kept, opinion = settings.card_label_share, probabilities(fit.scores) * rows.masses.sum(axis=0)
     opinion *= (rows.masses.sum(axis=1) / opinion.sum(axis=1))[:, None]
     return rows._replace(masses=kept * rows.masses + (1 - kept) * opinion), useful
