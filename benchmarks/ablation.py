@@ -133,6 +133,8 @@ MECHANISMS = {
     ),
     "smoothed prices": (changed(smoothed_prices=USUAL.strict_prices), [columns]),
     "sparse prices": (changed(sparse_prices=USUAL.strict_prices), [columns]),
+    "table prices": (changed(table_prices=USUAL.strict_prices), [columns]),
+    "filled tables": (changed(filled_cells=0), [columns]),
     "ridge on steps": (changed(step_share=0.0), [columns]),
     "garbling": (changed(garbling=False), [links]),
     "best responses": (changed(sweeps=0), [links, nodes]),

@@ -15,7 +15,7 @@ from fewbits.model import Quantizer
 from fewbits.search.fusion.discriminants import Discriminant, best_scale
 from fewbits.search.fusion.rules import Rule, fit_rule
 from fewbits.search.fusion.trials import best_trial
-from fewbits.search.joint.budget import bits_of, cuts_of, levels_of
+from fewbits.search.joint.budget import MAX_SENSOR_BITS, bits_of, cuts_of, levels_of
 from fewbits.search.joint.finish import CutMoves
 from fewbits.search.joint.plan import FUSIONS
 from fewbits.search.joint.sample import FOLDS
@@ -26,6 +26,7 @@ from fewbits.search.patterns import Folded, Patterns, Split
 SCORE = "score"  # the name of a node's reading
 
 _EFFORT = 4  # in simulating the links, for the rule that is kept
+_TRIAL_TREES = 64  # enough to tell whether finer levels help
 _MOST_REFITTED_PATTERNS = 10_000
 
 
@@ -62,27 +63,31 @@ class Finisher:
 
         The new cuts are evenly spaced, since a sample cannot place so many.
         """
-        sample, plan, cuts = network.sample, self.plan, network.maps
+        sample, plan, kinds = network.sample, self.plan, FUSIONS[self.plan.fusion]
         if network.matrices or plan.fusion == "table" or not sample.can_hold_out:
             return network
-        best, least, doublings = network, math.inf, 0
-        while True:
-            splits = self.splits(network)
-            trial = best_trial(splits, FUSIONS[plan.fusion], sample.settings)
+        settings = sample.settings
+        brief = settings._replace(growth=settings.growth._replace(most_trees=_TRIAL_TREES))
+        best, finer, least = network, network, math.inf
+        for doublings in range(1, MAX_SENSOR_BITS + 1):
+            splits = self.splits(finer)
             held_out = sum(split.held_out.masses.sum() for split in splits)
-            score = sum(trial.errors(splits)) / held_out
+            score = sum(best_trial(splits, kinds, brief).errors(splits)) / held_out
             if score + math.sqrt(score / held_out) / 2 >= least:
-                return best
-            best, least, doublings = replace(network, tuning=trial.tuning), score, doublings + 1
-            maps = dict(network.maps)
-            for j, kept in cuts.items():
+                break
+            best, least, maps = finer, score, dict(finer.maps)
+            for j, kept in network.maps.items():
                 most = plan.budget.levels_for(j, bits_of(kept) + doublings)
-                finer = sample.even_levels(j, most - len(cuts_of(kept)) - 1, kept)
-                maps[j] = finer if levels_of(maps[j]) < levels_of(finer) <= most else maps[j]
-            if all(maps[j] is network.maps[j] for j in maps):
-                return best
-            network = plan.wired(sample, maps, network.local_rules, trial.tuning)
-            network = replace(network, is_settled=True)
+                even = sample.even_levels(j, most - len(cuts_of(kept)) - 1, kept)
+                maps[j] = even if levels_of(maps[j]) < levels_of(even) <= most else maps[j]
+            if all(maps[j] is finer.maps[j] for j in maps):
+                break
+            finer = replace(
+                plan.wired(sample, maps, network.local_rules, network.tuning), is_settled=True
+            )
+        if best is network or not self.ranked.is_whole:  # whose tuning is chosen on every row
+            return best
+        return replace(best, tuning=best_trial(self.splits(best), kinds, settings).tuning)
 
     def splits(self, network: Network) -> list[Split]:
         """What arrives from some of all the rows, and from the rest."""

@@ -39,6 +39,7 @@ class Settings(NamedTuple):
     # The joint search
     strict_prices: Prices = Prices(11, 20, 1)  # beyond what a useless column gains by luck
     smoothed_prices: Prices = Prices(2, 7, 0.25, 1, 1)  # smoothed labels carry less luck
+    table_prices: Prices = Prices(5, 16, 0.6, 2)  # the criterion already charges for each cell
     error_prices: Prices | None = Prices(10, 20, 0.6, 8)  # a count of errors carries more luck
     sparse_prices: Prices = Prices(0, 16, 0.6)  # thin cells are penalty enough
     small_designs: bool = True  # on weak data, only the bits that pay a strict price are real
@@ -63,6 +64,7 @@ class Settings(NamedTuple):
     # The finish, on the loss that was asked for
     cut_noise: float = 1.5  # in the summed loss: the width of a cut's posterior
     rounding: float = 0.2  # of a loss's corners, in margins, for a solver to make headway
+    filled_cells: int = 32  # a table this small, with 60 rows a cell, can judge its own cuts
     rivals: bool = True  # a smooth loss may prefer cuts that no small move can mend
 
     # Networks

@@ -91,7 +91,7 @@ def _dense_table(sample: Sample, search: LocalSearch, start: Maps) -> TableState
     """The better of a greedy start and a start from the strongest pair of columns."""
 
     def grown(maps: Maps) -> TableState:
-        prices = sample.settings.strict_prices
+        prices = sample.settings.table_prices
         polished = search.polish(_estimated(sample, maps, prices), rounds=1)
         return search.descend(_estimated(sample, search.grow(polished).maps, prices))
 

@@ -32,8 +32,8 @@ def least_risk_table(sample: Sample, maps: Maps, budget: Budget, objective: Obje
     return search.polish(state, _finest(state)).maps
 
 
-def lone_sensor(sample: Sample, maps: Maps, budget: Budget, objective: Objective) -> Maps:
-    """Move one sensor's cuts towards the least risk, but not after luck."""
+def filled_table(sample: Sample, maps: Maps, budget: Budget, objective: Objective) -> Maps:
+    """Move the cuts of a well-filled table towards the least risk, but not after luck."""
     state = risk_state(sample, maps, objective)
     # A sample too small to prove any bit still gets its best one.
     state = LocalSearch(budget.capped(1), shortlist=len(sample.sizes)).grow(state)

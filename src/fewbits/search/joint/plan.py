@@ -16,9 +16,9 @@ from fewbits.search.fusion.discriminants import (
 )
 from fewbits.search.fusion.objective import Objective
 from fewbits.search.fusion.rules import MAX_TABLE_BITS, Rule, Tuning
-from fewbits.search.joint.budget import Budget, Maps
+from fewbits.search.joint.budget import Budget, Maps, levels_of
 from fewbits.search.joint.designs import DENSE_BITS, NO_DESIGNS, Goal, table_designs
-from fewbits.search.joint.least_risk import least_risk_table, lone_sensor
+from fewbits.search.joint.least_risk import filled_table, least_risk_table
 from fewbits.search.joint.sample import Sample
 from fewbits.search.joint.selection import choose
 from fewbits.search.patterns import Patterns
@@ -60,8 +60,11 @@ class Plan:
             maps = least_risk_table(sample, maps, self.budget, self.objective)
             return Searched(maps, FULL_TABLE, True)
         maps, tuning = choose(sample, self.goal, FUSIONS[self.fusion], advance)
-        if len(maps) <= 1:
-            return Searched(lone_sensor(sample, maps, self.budget, self.objective), tuning, True)
+        # A small, well-filled table can judge its own cuts. A larger would gain by thin cells.
+        most = min(sample.settings.filled_cells, sample.totals.sum() / 60)
+        is_filled = self.fusion == "auto" and math.prod(map(levels_of, maps.values())) <= most
+        if len(maps) <= 1 or is_filled:
+            return Searched(filled_table(sample, maps, self.budget, self.objective), tuning, True)
         return Searched(maps, tuning, False)
 
     def discriminant(self, rule: Rule, patterns: Patterns, settings: Settings) -> Discriminant:
