@@ -10,6 +10,7 @@ from tiers import sweep
 from fewbits import Binner, JointClassifier, Scorecard
 from fewbits.data.source import source_of
 from fewbits.data.weights import Evidence
+from fewbits.report.sample import ReportRows
 
 pytestmark = pytest.mark.filterwarnings("ignore:no column is of use", "ignore:column")
 
@@ -129,3 +130,14 @@ def test_a_class_weighted_down_keeps_its_rows_for_a_limit():
     events = np.bincount(binner.transform(x)[:, 0], y)
     assert len(events) > 3
     assert events.min() >= 30
+
+
+def test_a_report_s_interval_counts_a_table_s_rows_and_no_amounts():
+    X, amounts = noise(2, 4), np.random.default_rng(1).integers(1000, 20_000, 2000)
+    model = JointClassifier(2).fit(X, Y).model_
+    table, counts = np.unique(np.column_stack([X, Y]), axis=0, return_counts=True)
+    assert ReportRows.of(model, table[:, :2], table[:, 2], counts).effective_rows == pytest.approx(
+        2000
+    )
+    kish = amounts.sum() ** 2 / np.sum(amounts**2)
+    assert ReportRows.of(model, X, Y, amounts).effective_rows == pytest.approx(kish)

@@ -8,7 +8,6 @@ from numbers import Integral, Real
 from typing import Any, TypeAlias, cast
 
 import numpy as np
-from sklearn.exceptions import DataConversionWarning
 
 from fewbits.arrays import Array, Floats, Ints, summed
 from fewbits.model import (
@@ -205,6 +204,8 @@ def check_labels(y: Any, rows: int, target: str | None) -> Categories:
     if array.dtype.kind == "U" and isinstance(y, list | tuple):
         array = np.asarray(y, dtype=object)  # or a NaN among text would become the class "nan"
     if array.ndim == 2 and array.shape[1] == 1:
+        from sklearn.exceptions import DataConversionWarning
+
         message = "A column-vector y was passed when a 1d array was expected; it was flattened"
         warnings.warn(message, DataConversionWarning, stacklevel=4)
         array = array[:, 0]

@@ -37,7 +37,7 @@ class Evidence:
     @classmethod
     def of(cls, source: Source, rows: Training) -> "Evidence":
         """`rows` are all the source's, or a sample of them."""
-        units, is_table = _row_units(rows)
+        units, is_table = row_units(rows)
         are_counts = bool((units == 1).all() and (is_table or not source.is_weighted))
         return cls(source.class_totals, units, rows.class_weights, are_counts, source.is_weighted)
 
@@ -84,7 +84,7 @@ def kish_unit(weights: Floats) -> float:
     return float(weights.max() * np.square(relative).sum() / relative.sum())
 
 
-def _row_units(rows: Training) -> tuple[Floats, bool]:
+def row_units(rows: Training) -> tuple[Floats, bool]:
     """For each class, the sample weight that is worth one row; and whether they are a table.
 
     Copies of a row that chance cannot explain, as after oversampling, are one row with a weight.

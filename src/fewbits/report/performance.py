@@ -51,7 +51,7 @@ class ObservedPerformance:
             rankings = {k: stated[:, k] for k in present}
             reliability = _reliability(stated.max(axis=1), labels == sample.decided, weights)
         rocs = {k: _roc(r, labels == k, weights) for k, r in rankings.items() if len(present) > 1}
-        return cls(confusion, rocs, reliability, float(1 / (weights @ weights)))
+        return cls(confusion, rocs, reliability, sample.effective_rows)
 
     @property
     def error(self) -> float:

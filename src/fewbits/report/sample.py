@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fewbits.arrays import Floats, Ints
+from fewbits.arrays import Floats, Ints, class_masses
+from fewbits.data.training import Training
+from fewbits.data.weights import row_units
 from fewbits.model import Frame, Model
 from fewbits.model.fusion import decide
 
@@ -19,6 +21,7 @@ class ReportRows:
     frame: Frame
     labels: Ints | None
     weights: Floats
+    effective_rows: float  # how many equal, independent rows would give as steady a mean
 
     @classmethod
     def of(cls, model: Model, X: Any, y: Any, sample_weight: Any) -> "ReportRows":
@@ -29,7 +32,10 @@ class ReportRows:
         weights = np.ones(frame.rows) if sample_weight is None else np.asarray(sample_weight, float)
         if weights.shape != (frame.rows,) or weights.min() < 0 or not 0 < weights.sum() < np.inf:
             raise ValueError("sample_weight needs a weight of 0 or more for each row, not all 0")
-        return cls(model, frame, labels, weights / weights.sum())
+        worth = float(frame.rows)
+        if sample_weight is not None and labels is not None:
+            worth = _effective_rows(model, frame, labels, weights)
+        return cls(model, frame, labels, weights / weights.sum(), worth)
 
     @cached_property
     def codes(self) -> Ints:
@@ -50,8 +56,16 @@ class ReportRows:
     def masses(self, cells: Ints, count: int) -> Floats:
         """The weight of each class in each cell; one column if there are no labels."""
         classes = 1 if self.labels is None else len(self.model.classes)
-        joint = cells.astype(np.intp) * classes + (0 if self.labels is None else self.labels)
-        return np.bincount(joint, self.weights, count * classes).reshape(count, -1).astype(float)
+        labels = np.zeros_like(cells) if self.labels is None else self.labels
+        return class_masses(cells, count, labels, self.weights, classes).T
+
+
+def _effective_rows(model: Model, frame: Frame, labels: Ints, weights: Floats) -> float:
+    own = Frame.of({name: frame.read(name) for name in model.columns}, frame.rows)
+    kept = np.flatnonzero(weights)
+    present, labels = np.unique(labels[kept], return_inverse=True)
+    rows = Training(own, tuple(present), labels, weights[kept], np.ones(0), None, kept, True)
+    return float(weights.sum() / (rows.totals / weights.sum() @ row_units(rows)[0]))
 
 
 def _labels(model: Model, y: Any, rows: int) -> Ints:

@@ -71,6 +71,13 @@ class Settings(NamedTuple):
     garbling: bool = True  # bits are shared out on readings as spoilt as the links leave them
     response_prices: tuple[float, float] = (0.25, 6.0)  # of a level and a union, in log loss
     sweeps: int = 6  # of best responses; later ones gain under 0.2%
+    check_bit_price: float = 0.5  # in rows' worth of squared error: less would not be noticed
+    even_rows: float = 20_000  # with which log loss steadies a response as much as the loss asked
+    sharpness: float = 3.0  # the power on class probabilities that stands for a decision
+    frequent_rows: float = 20.0  # a pattern this common needs no out-of-fold score
+    cut_optimism: float = 4.0  # the log loss that a cut saves only by being chosen on these rows
+    grid_shrinkage: float = 8.0  # rows' worth of what its classes usually cost, in a thin cell
+    sure: float = 0.8  # below this probability, a node's second choice is worth sending
     node_growth: Growth = Growth(4, 32, 0.01, 5.0)  # a node's rule must stay small
     stiffness: float = 3.0  # on a local curve's squared bend, along normal scores
 
@@ -78,7 +85,10 @@ class Settings(NamedTuple):
     teacher_growth: Growth = Growth(6, 200, 0.005, 5.0)
     design_negatives: int = 3000  # beyond these, a negative does more to narrow the proof's margin
     held_positives: float = 0.2  # the share that shows the detection
-    most_trust: float = 0.7  # of a label that gives way to the unquantized fit's odds
+    trust: tuple[float, float] = (0.3, 0.7)  # in that fit: less is no use, and more blurs edges
+    least_class_rows: float = 100.0  # that pricing a false alarm must leave to each class
+    widest_gap: float = 0.04  # of the rate, between detectors: half of it goes unused
+    shift_price: float = 0.005  # in detections, so that of equal detectors the unshifted wins
     trades: int = 3  # rounds of moving cuts for detections, where thresholds alone are too coarse
     backup_share: float = 0.1  # of the risk of a false proof, spent on the plain fit as well
 

@@ -84,7 +84,8 @@ def _smoothed(sample: Sample, maps: Maps) -> AdditiveState:
 def _estimated(
     sample: Sample, maps: Maps, prices: Prices, kind: int = BRIER, optimism: float = 1.0
 ) -> TableState:
-    return TableState.priced(sample, maps, Criterion.of(kind, sample.prior, optimism), prices)
+    criterion = Criterion.of(kind, sample.prior * sample.grain, optimism * sample.grain)
+    return TableState.priced(sample, maps, criterion, prices)
 
 
 def _dense_table(sample: Sample, search: LocalSearch, start: Maps) -> TableState:

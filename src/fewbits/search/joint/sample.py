@@ -75,6 +75,11 @@ class Sample:
         return np.where(np.arange(self.classes)[:, None] == self.labels, self.weights, 0.0)
 
     @property
+    def grain(self) -> float:
+        """The weight of a row where the classes are even, which heavy rows of any class raise."""
+        return max(float(self.factors.mean()), 1.0)
+
+    @property
     def can_hold_out(self) -> bool:
         enough = round(self.totals.sum()) >= self.settings.fewest_rows
         return bool(enough and np.count_nonzero(np.bincount(self.folds)) == FOLDS)

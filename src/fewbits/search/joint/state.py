@@ -98,6 +98,7 @@ def price_table(prices: Prices, sample: Sample) -> Floats:
         [prices.level, prices.extra_cut, prices.rebate, prices.noise, 0.0], (len(cuts), 1)
     )
     table[:, [0, 2]] *= np.interp(np.log(cuts), np.log([1, 40]), [0.35, 1])[:, None]
+    table[:, 1] *= sample.grain
     table[:, 4] = prices.category * np.maximum(sample.freedom - 1, 0)
     return table
 

@@ -19,9 +19,6 @@ from fewbits.search.network.network import Network
 from fewbits.search.network.nodes import Node
 from fewbits.theory import Loss
 
-_LEAST_WEIGHT = 100.0  # rows' worth that weighting must leave to each class
-_LEAST_TRUST = 0.3  # less is not worth doubling the rows for
-
 
 def alarm_networks(plan: NetworkPlan, sample: Sample, rate: float) -> tuple[Network, Network]:
     """A design for the rate, and the plain one. Both keep the classes' own weights."""
@@ -59,16 +56,16 @@ def softened(sample: Sample, rate: float, cuts: dict[int, np.ndarray]) -> Sample
     def trust(misses: float) -> float:
         """The odds are worth some false alarms, and only a few where the classes hardly overlap."""
         worth = min(5 + misses / 20, 150.0)
-        return float(min(worth / (worth + rate * counts[negative].sum()), settings.most_trust))
+        return float(min(worth / (worth + rate * counts[negative].sum()), settings.trust[1]))
 
     teacher = Node(sample, range(len(sample.sizes)), cuts, settings.teacher_growth)
-    if trust(math.inf) < _LEAST_TRUST or not teacher.parts or not sample.can_hold_out:
+    if trust(math.inf) < settings.trust[0] or not teacher.parts or not sample.can_hold_out:
         return sample
     log_odds = teacher.alone().readings
     threshold = np.quantile(
         log_odds[negative], 1 - rate, weights=counts[negative], method="inverted_cdf"
     )
-    if (share := trust(counts[~negative & (log_odds <= threshold)].sum())) < _LEAST_TRUST:
+    if (share := trust(counts[~negative & (log_odds <= threshold)].sum())) < settings.trust[0]:
         return sample
     masses = (1 - share) * sample.masses + share * probabilities(log_odds[None]) * sample.weights
     twice = sample.subset(np.tile(np.arange(sample.rows), 2))
@@ -85,7 +82,8 @@ def _price_factors(network: Network, rate: float) -> Floats:
     order = np.argsort(-scores[0], kind="stable")
     reached = (np.cumsum(masses[order]) - masses[order] / 2) / masses.sum()
     odds = math.exp(np.interp(np.log(rate), np.log(reached + 1e-300), scores[0, order]))
-    odds = min(max(odds, min(_LEAST_WEIGHT / negatives, 1)), max(positives / _LEAST_WEIGHT, 1))
+    least = network.sample.settings.least_class_rows
+    odds = min(max(odds, min(least / negatives, 1)), max(positives / least, 1))
     return _even_at_threshold(network.sample, odds)
 
 

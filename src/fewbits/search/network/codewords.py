@@ -14,7 +14,6 @@ from fewbits.search.link import Link
 
 _MOST_CONTEXTS = 64
 _MOST_CHECK_BITS = 2  # beyond those that a sensor's levels need
-_LEAST_GAIN = 0.5  # for a check bit, in rows' worth of squared error
 _WORK_A_STEP = 2**24  # products; a wide sensor tries only some of its moves at each step
 _MOST_STEPS = 24
 
@@ -62,7 +61,7 @@ def with_codewords(
             ):
                 wider[j] = _best_code(histograms[j], links[j], codes[j].bits + 1)
         gains = {j: codes[j].cost - code.cost for j, code in wider.items()}
-        if max(gains.values(), default=0.0) < _LEAST_GAIN:
+        if max(gains.values(), default=0.0) < sample.settings.check_bit_price:
             break
         best = max(gains, key=gains.__getitem__)
         codes[best] = wider.pop(best)

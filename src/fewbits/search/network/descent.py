@@ -24,10 +24,9 @@ from fewbits.search.joint.programs import cheapest_path
 from fewbits.search.joint.sample import FOLDS, Ranking
 from fewbits.search.network.network import Network
 from fewbits.search.network.nodes import Node
+from fewbits.search.settings import Settings
 from fewbits.threads import thread_map
 
-_EVEN_ROWS = 20_000  # with this many, the loss asked for and the log loss count equally
-_SHARPNESS = 3.0  # a decision is softened to the class probabilities raised to this power
 _LEAST_GAIN = 2e-3
 
 
@@ -44,10 +43,11 @@ class Descent:
     plan: Plan
     nodes: Mapping[int, Node]  # the sensors whose local rules may change
     rows: float
+    settings: Settings
 
     def judged(self, network: Network, tuning: Tuning | None = None) -> Judged:
         """Fit the fusion with a tuning, or with the best one."""
-        sent, settings = network.sample.folded(network.maps), network.sample.settings
+        sent, settings = network.sample.folded(network.maps), self.settings
         splits = [network.split(sent, fold) for fold in range(FOLDS)]
         if tuning is None:
             tuning, rules, *_ = best_trial(splits, FUSIONS[self.plan.fusion], settings)
@@ -61,7 +61,7 @@ class Descent:
         return Judged(replace(network, tuning=tuning, is_settled=False), rules, float(loss))
 
     def descend(self, best: Judged) -> Judged:
-        for _ in range(best.network.sample.settings.sweeps if best.network.maps else 0):
+        for _ in range(self.settings.sweeps if best.network.maps else 0):
             before, found = best.loss, self.judged(self._swept(best), best.network.tuning)
             best = found if found.loss < before else best
             if found.loss > before * (1 - _LEAST_GAIN):
@@ -74,12 +74,12 @@ class Descent:
         if objective.is_logistic:
             return -np.log(chances)
         if objective.seeks_error:
-            asked = 2 * (1 - probabilities(_SHARPNESS * log_odds))
+            asked = 2 * (1 - probabilities(self.settings.sharpness * log_odds))
         else:
             scores = objective.best_scores(chances.clip(1e-4, 1 - 1e-4))
             excess = objective.losses(scores) - objective.losses(np.zeros((1, 1)))
             asked = 1 + excess / objective.height
-        share = 1 / (1 + math.sqrt(self.rows / _EVEN_ROWS))
+        share = 1 / (1 + math.sqrt(self.rows / self.settings.even_rows))
         return np.asarray((1 - share) * asked - share * np.log(chances))
 
     def _swept(self, judged: Judged) -> Network:
@@ -88,7 +88,7 @@ class Descent:
         maps, local_rules = dict(network.maps), dict(network.local_rules)
         centres = [Centre(rule, network.matrices, self._losses, 2**14) for rule in judged.rules]
         folds = [np.flatnonzero(sample.folds == fold) for fold in range(FOLDS)]
-        sent, respond = sample.codes(maps), partial(_best_response, sample.settings.response_prices)
+        sent, respond = sample.codes(maps), partial(_best_response, self.settings.response_prices)
         for i, j in enumerate(maps):
             allowed = np.arange(len(network.channels[j].words), dtype=np.uint8)
             if len(allowed) > self.plan.budget.levels[j]:

@@ -62,7 +62,9 @@ class NetworkPlan(Plan):
         # Nodes start from their own opinions, and from columns that are useful only together.
         plain = {j: node.plain() for j, node in nodes.items() if node.chosen}
         starts = [(alone, True), *[(alone | plain, bool(plain))] * bool(plain or self._is_noisy)]
-        descent = Descent(self, nodes, sample.totals.sum() if rows is None else rows)
+        descent = Descent(
+            self, nodes, sample.totals.sum() if rows is None else rows, sample.settings
+        )
         found = (self._start(self._readings(sample, r), r, garble) for r, garble in starts)
         best = descent.descend(min(map(descent.judged, found), key=_LOSS))
         advance(0.6)

@@ -20,10 +20,8 @@ from fewbits.search.fusion.rules import Rule
 from fewbits.search.joint.budget import Maps, cuts_of
 from fewbits.search.network.network import Network
 
-_WIDEST_GAP = 0.04  # between two thresholds' false-alarm rates, as a share of the rate wanted
 _SHIFTS = np.sinh(np.arange(-45, 46) / 11) / 10  # in log-odds of the share below a cut
 _STEP = 0.2
-_SHIFT_PRICE = 0.005  # in detection rate, for a shift of one
 _SCORE_DECIMALS = 7  # closer scores are one, since a model rounds them
 
 
@@ -60,7 +58,7 @@ class Ladder:
     def is_coarse(self) -> bool:
         """Whether the thresholds leave a gap near the rate, for shifts to fill."""
         reached = self._roc(0.0).false_alarms / self.rate
-        return bool(np.diff(reached.clip(0.5, 1.5)).max() > _WIDEST_GAP)
+        return bool(np.diff(reached.clip(0.5, 1.5)).max() > self.network.sample.settings.widest_gap)
 
     @cached_property
     def aimed(self) -> Detector:
@@ -69,7 +67,7 @@ class Ladder:
         def best(shift: float) -> tuple[float, Detector]:
             roc = self._rocs[shift]
             within = roc.detections[:-1][roc.false_alarms[:-1] <= self.rate]
-            worth = within[-1] * (1 - _SHIFT_PRICE * shift**2)
+            worth = within[-1] * (1 - self.network.sample.settings.shift_price * shift**2)
             return worth, Detector(shift, roc.threshold(int(within.argmax())))
 
         return max(map(best, sorted(self._rocs, key=abs)), key=itemgetter(0))[1]
@@ -115,7 +113,10 @@ class Ladder:
             here = roc.above(detector.threshold)
             can_move = 0 <= here + step < len(roc.scores)
             gap = abs(roc.false_alarms[here + step] - roc.false_alarms[here]) if can_move else 1.0
-            if gap > _WIDEST_GAP * self.rate and (shift := next(ahead, None)) is not None:
+            if (
+                gap > self.network.sample.settings.widest_gap * self.rate
+                and (shift := next(ahead, None)) is not None
+            ):
                 shifted = Detector(shift, detector.threshold)
                 # Where sensors interact, a shift can work the wrong way.
                 if (step * (self.rates(shifted) - self.rates(detector)) < 0).any():

@@ -27,11 +27,7 @@ _CANDIDATES = 512
 _PART_LEVELS = 32
 _MOST_PARTS = 40
 _LEVELS_IN_ALL = 320  # a node with many columns reads each more coarsely
-_FREQUENT_ROWS = 20
-_CUT_OPTIMISM = 4.0
 _GRID_BITS = 12
-_GRID_SHRINKAGE = 8.0  # rows' worth of what a cell's class rates imply
-_SURE = 0.8  # below this probability, a node also names its second choice
 
 
 @dataclass(frozen=True)
@@ -96,7 +92,7 @@ class Node:
         levels = tuple(map(levels_of, parts.values()))
         digits = [np.arange(n) / place for n, place in zip(levels, np.cumprod(levels), strict=True)]
         rule = Rule(levels, np.concatenate([*digits, [0.0]])[None])
-        optimism = _CUT_OPTIMISM * (sum(levels) - len(levels))
+        optimism = self.sample.settings.cut_optimism * (sum(levels) - len(levels))
         return Local(parts, rule, rule(self.sample.codes(parts).T)[0], optimism)
 
     def responses(self, costs: Floats) -> list[Local]:
@@ -129,7 +125,7 @@ class Node:
         rule, rules = fit_curves(folded, [*self.parts.values()], self.growth, self.sample.settings)
         unseen = np.concatenate([rule(codes)[0] for rule in rules])[places]
         # A cut must not pass between the folds' readings of one frequent pattern.
-        is_frequent = np.bincount(which, self.sample.weights) >= _FREQUENT_ROWS
+        is_frequent = np.bincount(which, self.sample.weights) >= self.sample.settings.frequent_rows
         return Local(self.parts, rule, np.where(is_frequent[which], rule(codes)[0, which], unseen))
 
 
@@ -152,7 +148,7 @@ class _Grid:
         def named(chances: Floats) -> Floats:
             ranking = chances.argsort(axis=-1)
             first, second = ranking[..., -1], ranking[..., -2]
-            rival = np.where(chances.max(axis=-1) > _SURE, first, second)
+            rival = np.where(chances.max(axis=-1) > self.sample.settings.sure, first, second)
             return np.asarray(first + rival / chances.shape[-1])
 
         return self._local(named(self.chances), named(self.chances.mean(axis=0)))
@@ -162,7 +158,11 @@ class _Grid:
         sample, weighted = self.sample, costs * self.sample.weights[:, None]
         by_class = np.zeros((sample.classes, costs.shape[1]))
         np.add.at(by_class, sample.labels, weighted)
-        usual = _GRID_SHRINKAGE * self.chances @ (by_class / (sample.totals[:, None] + 1e-9))
+        usual = (
+            sample.settings.grid_shrinkage
+            * self.chances
+            @ (by_class / (sample.totals[:, None] + 1e-9))
+        )
         by_fold = np.zeros_like(usual)
         np.add.at(by_fold, (sample.folds, self.cells), weighted)
         total = by_fold.sum(axis=0)
