@@ -54,14 +54,18 @@ def measure(name):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--figure", help="draw the consistency figure to this file instead")
-    if figure := parser.parse_args().figure:
-        from fewbits.estimators.consistency import consistency_curves
+    parser.add_argument("--figures", help="draw the consistency figures in this folder instead")
+    if folder := parser.parse_args().figures:
+        from fewbits.estimators.consistency import SMOOTH_BOUNDARY, consistency_curves
 
-        curves = consistency_curves()
-        curves.plot().savefig(figure, dpi=110)
-        for name, excess in curves.excess.items():
-            print(f"{name:<15}", excess.mean(axis=1).round(4))
+        sizes = [300, 3000, 30_000, 300_000]
+        growing = consistency_curves(
+            ["hinge"], SMOOTH_BOUNDARY, sizes=sizes, repeats=3, bits="auto"
+        )
+        for figure, curves in {"consistency": consistency_curves(), "growing": growing}.items():
+            curves.plot().savefig(f"{folder}/{figure}.png", dpi=110)
+            for name, excess in curves.excess.items():
+                print(f"{figure}, {name:<15}", excess.mean(axis=1).round(4))
         return
     print(f"H at {ETAS.size:,} values of η; SciPy's time is scaled up from {PEER_ETAS.size}")
     print(

@@ -83,7 +83,7 @@ def test_a_thousandth_more_changes_nothing(make):
     X = noise(6) + 0.4 * Y[:, None]
     whole, more = (make().fit(X, Y, np.where(Y, w, 1)).model_ for w in (20, 20.001))
     assert np.array_equal(whole.transform(X), more.transform(X))
-    assert whole.predict_proba(X) == pytest.approx(more.predict_proba(X), abs=0.01)
+    assert whole.predict_proba(X) == pytest.approx(more.predict_proba(X), abs=1e-4)
 
 
 def test_weights_find_nothing_in_noise():

@@ -60,10 +60,12 @@ def model_of(
         calibration=Calibration(*(tuple(side.tolist()) for side in knots)),
         alarms=alarms,
     )
+    weighted = masses * evidence.class_weights[:, None]
+    shares = [own.sum(axis=1) / own.sum() for own in (weighted, sent.masses)]
     if not network.matrices and not passes.counts_every_row(source, quantizers, settings):
         risk = passes.mean_risk(source, evidence.factors, model, objective)
-    elif finished.sent is None or network.matrices:
-        levels = Patterns(levels_sent(network, sent.codes), sent.levels, sent.masses)
+    elif finished.sent is None or network.matrices or np.ptp(shares, axis=0).max() > 1e-12:
+        levels = Patterns(levels_sent(network, sent.codes), sent.levels, weighted)
         received = network.received(levels, _RISK_EFFORT)
         risk = objective.risk(rule(received.codes), received.masses)
     return model, risk

@@ -92,7 +92,13 @@ def rank(
 def sample_of(
     rows: Training, columns: Sequence[Ranking], evidence: Evidence, settings: Settings
 ) -> Sample:
-    factors = evidence.among(rows.totals)
+    """The classes' weights keep four digits: a search can turn on any, and more mean nothing."""
+    units, each = evidence.units, evidence.among(rows.totals) * evidence.units
+    ratios = np.array([float(f"{ratio:.4g}") for ratio in each / each[0]])
+    in_rows = replace(
+        evidence, totals=rows.totals / units, units=np.ones(len(units)), class_weights=ratios
+    )
+    factors = in_rows.factors
     return make_sample(columns, rows.labels, rows.weights, evidence.units, factors, settings)
 
 

@@ -168,14 +168,14 @@ def make_sample(
     """Merge equal rows, sort them by hash and deal them into folds.
 
     The result is then the same for any order of the rows, and for weights as for repeats. For each
-    class, `units` is the weight of one row, and `factors` turns weights into those of evidence.
+    class, one row has the weight `units` as given, and `factors` in the sample.
     """
     hashes = row_hashes((column.ranks for column in columns), len(labels), settings.seed)
     labelled: Ints = hashes << np.uint64(8) | labels
     keys, first, merged = np.unique(labelled, return_index=True, return_inverse=True)
     counts = summed(merged, weights) / units[labels[first]]
     rows, folds, counts = _deal(keys, counts, settings.seed)
-    rows, factors = first[rows], (factors * units).astype(np.float64)
+    rows = first[rows]
     columns = [column._replace(ranks=column.ranks.take(rows)) for column in columns]
     labels = labels[rows].astype(np.uint8)
     balanced = counts / summed(labels, counts)[labels]

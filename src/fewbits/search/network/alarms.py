@@ -36,11 +36,12 @@ def best_ladder(network: Network, rate: float) -> Ladder:
         return Ladder(network, network.fitted_rule(), rate)
 
     network = replace(network, sample=network.sample.reweighted(_price_factors(network, rate)))
-    ladders = [ladder := ladder_of(network)]
-    for _ in range(network.sample.settings.trades if ladder.is_coarse else 0):
-        if ladder.detection:
-            ladders.append(ladder := ladder_of(_traded(ladder)))
-    return max(ladders, key=lambda ladder: ladder.detection)
+    best = ladder_of(network)
+    for _ in range(network.sample.settings.trades if best.is_coarse and best.detection else 0):
+        if (traded := ladder_of(_traded(best))).detection <= best.detection:
+            break
+        best = traded
+    return best
 
 
 def softened(sample: Sample, rate: float, cuts: dict[int, np.ndarray]) -> Sample:
