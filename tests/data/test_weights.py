@@ -62,9 +62,45 @@ def test_rows_that_repeat_by_nature_all_count(X):
     assert rows_worth(X, Y).tolist() == [1000, 1000]
 
 
-def test_oversampling_adds_no_evidence():
-    rows = np.arange(2000).repeat(np.where(Y, 6, 1))
-    assert rows_worth(noise()[rows], Y[rows]) == pytest.approx([1000, 1000])
+@pytest.mark.parametrize("copies", [6, 60])
+@pytest.mark.parametrize("decimals", [2, 17])
+def test_oversampling_adds_no_evidence(copies, decimals):
+    rows = np.arange(2000).repeat(np.where(Y, copies, 1))
+    assert rows_worth(noise().round(decimals)[rows], Y[rows]) == pytest.approx([1000, 1000])
+
+
+@pytest.mark.parametrize("rows", [5000, 120_000])
+def test_a_sharp_rule_on_one_whole_reading_is_not_oversampling(rows):
+    x = np.random.default_rng(0).integers(100, size=(rows, 1))
+    assert rows_worth(x, x[:, 0] > 60).sum() == rows
+
+
+def counted(X, y):
+    table, counts = np.unique(np.column_stack([X, y]), axis=0, return_counts=True)
+    return table[:, :-1], table[:, -1].astype(int), counts
+
+
+def test_a_table_may_list_a_pattern_twice_or_once_a_month():
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(4, size=(50_000, 3)), rng.random(50_000) < 0.3
+    twice = [np.concatenate([part, part[:1]]) for part in counted(X[:, :2], y)]
+    assert rows_worth(*twice).sum() == twice[2].sum()
+    by_month, labels, counts = counted(X, y)
+    assert rows_worth(by_month[:, :2], labels, counts).sum() == 50_000
+
+
+@pytest.mark.parametrize("rows", [20_000, 120_000])
+def test_one_heavy_pattern_leaves_a_table_its_rows(rows):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(rows, 4)).round(2) * (rng.random((rows, 1)) < 0.5)
+    assert rows_worth(*counted(X, rng.random(rows) < 0.3)).sum() == rows
+
+
+@pytest.mark.parametrize("columns", [9, 11, 13])
+def test_rows_that_differ_by_chance_are_no_table(columns):
+    for rng in map(np.random.default_rng, range(10)):
+        X, y = rng.integers(2, size=(1000, columns)), rng.integers(12, size=1000)
+        assert rows_worth(X, y, rng.integers(1000, 20_000, 1000)).sum() < 1000
 
 
 def test_a_useless_cut_gains_what_it_would_without_weights():
@@ -135,9 +171,6 @@ def test_a_class_weighted_down_keeps_its_rows_for_a_limit():
 def test_a_report_s_interval_counts_a_table_s_rows_and_no_amounts():
     X, amounts = noise(2, 4), np.random.default_rng(1).integers(1000, 20_000, 2000)
     model = JointClassifier(2).fit(X, Y).model_
-    table, counts = np.unique(np.column_stack([X, Y]), axis=0, return_counts=True)
-    assert ReportRows.of(model, table[:, :2], table[:, 2], counts).effective_rows == pytest.approx(
-        2000
-    )
+    assert ReportRows.of(model, *counted(X, Y)).effective_rows == pytest.approx(2000)
     kish = amounts.sum() ** 2 / np.sum(amounts**2)
     assert ReportRows.of(model, X, Y, amounts).effective_rows == pytest.approx(kish)

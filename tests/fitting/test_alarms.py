@@ -8,9 +8,8 @@ import pytest
 from scipy.stats import binom, norm
 
 from fewbits import JointClassifier, design, evaluate, load
+from fewbits.data.checking import check_training
 from fewbits.data.source import InMemory
-from fewbits.data.training import check_training
-from fewbits.data.weights import Evidence
 from fewbits.fitting import alarms
 from fewbits.fitting.alarms import hold_out
 from fewbits.fitting.request import Target
@@ -80,8 +79,7 @@ def test_held_out_alarms_prove_the_rate():
 def test_no_weight_is_both_designed_on_and_held_out(weights):
     X, y = gaussian(3000)
     everything = InMemory(check_training(X, y, weights, None))
-    evidence = Evidence.of(everything, everything.training)
-    source, held_out = hold_out(everything, evidence, Target(0.05, 0.95), Settings())
+    source, held_out = hold_out(everything, Target(0.05, 0.95), Settings())
     parts = source.training, held_out.negatives, held_out.positives
     shares = sum(np.bincount(part.kept, part.weights, len(y)) for part in parts)
     np.testing.assert_allclose(shares, 1 if weights is None else weights)
@@ -108,10 +106,11 @@ def test_a_table_of_counts_proves_what_its_rows_do():
     )
 
 
-def test_copies_of_the_negatives_prove_nothing_more():
+@pytest.mark.parametrize("weights", [None, np.full(8000, 2.0)])
+def test_copies_of_the_negatives_prove_nothing_more(weights):
     X, y = gaussian(400)
     with pytest.raises(ValueError, match="too few negatives"):
-        JointClassifier(false_alarm=0.01).fit(X.repeat(20, axis=0), y.repeat(20))
+        JointClassifier(false_alarm=0.01).fit(X.repeat(20, axis=0), y.repeat(20), weights)
 
 
 def test_the_model_states_its_target_and_a_detection_that_holds(tmp_path):

@@ -66,6 +66,12 @@ def test_nor_do_nodes_or_parts(fresh):
     assert hinge(parts, *fresh) < 2 * LEAST + 0.012
 
 
+@pytest.mark.parametrize("seed", sweep(range(4), 1))
+def test_nor_does_a_node_around_the_best_column(seed, fresh):
+    fitted = JointClassifier(levels=2, sensors={"node": [0, 1]}).fit(*uniforms(20_000, seed + 2))
+    assert 1 - fitted.score(*fresh) < LEAST + 0.008
+
+
 def test_the_logistic_loss_keeps_its_own_cut():
     fitted = JointClassifier(levels=2, loss="logistic").fit(*uniforms(20_000))
     assert fitted.model_.sensors[0].quantizer.cuts == pytest.approx([5], abs=0.05)

@@ -8,7 +8,7 @@ import numpy as np
 
 from fewbits.arrays import Floats, Ints, class_masses, distinct, summed
 from fewbits.checks import seed_of, whole_number
-from fewbits.data.training import check_labels, check_weights
+from fewbits.data.checking import check_labels, check_weights
 from fewbits.model import LOST, Model, Value
 from fewbits.model.fusion import decide
 from fewbits.search.link import Link, Rates, links_for

@@ -174,7 +174,7 @@ def _folds(
 ) -> tuple[list[tuple[Training, Training]], Floats]:
     """Each fold's rows to fit and to test, and how many rows of each class the tests are worth."""
     settings = request.settings
-    draws = Draws.of(rows, evidence.are_counts, settings.seed)
+    draws = Draws.of(rows, settings.seed)
     counts, rng = draws.by_class, stream("frontier", settings.seed)
     if evidence.worth < settings.fewest_rows or np.sort(counts)[-2] < FOLDS:
         raise ValueError(

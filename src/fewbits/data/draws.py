@@ -1,16 +1,13 @@
 """Hold rows out, in a way that depends on what they hold and never on how they were listed."""
 
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fewbits.arrays import Array, Ints, summed
+from fewbits.arrays import Ints, summed
+from fewbits.data.repeats import Listing, kish_unit, row_units
 from fewbits.data.training import Training
-from fewbits.data.weights import kish_unit
-from fewbits.model import Categories
-from fewbits.randomness import row_hashes
 
 _MOST_DRAWS = 5e8  # that NumPy deals among
 
@@ -24,11 +21,10 @@ class Draws:
     are_counts: bool
 
     @classmethod
-    def of(cls, rows: Training, are_counts: bool, seed: int) -> "Draws":
-        """Unless weights `are_counts`, a row is one draw, and so are all its unweighted copies."""
-        contents = (_bits(rows.readings(name)) for name in rows.frame.names)
-        keys = row_hashes(contents, len(rows.labels), seed) << np.uint64(8) | rows.labels
-        if rows.weights is not None and not are_counts:
+    def of(cls, rows: Training, seed: int) -> "Draws":
+        keys, listing = rows.hashes(seed) << np.uint64(8) | rows.labels, row_units(rows)[1]
+        are_counts = listing is Listing.COUNTS
+        if rows.weights is not None and listing is Listing.WEIGHTS:
             return cls(
                 rows.subset(np.lexsort((rows.weights, keys))), np.ones(len(keys), int), False
             )
@@ -60,11 +56,3 @@ class Draws:
         if self.are_counts or (weights := self.part(counts).weights) is None:
             return float(counts.sum())
         return round(float(weights.sum() / kish_unit(weights)), 6)
-
-
-def _bits(column: Array | Categories) -> Array:
-    if isinstance(column, Categories):
-        sums = [zlib.crc32(ascii(value).encode()) for value in column.values]
-        return np.array([*sums, 0], np.uint64).take(column.indices)
-    bits = np.where(np.isnan(column), np.nan, column.astype(np.float64) + 0.0).view(np.uint64)
-    return bits ^ bits >> np.uint64(32)  # whole numbers differ only in their high bits

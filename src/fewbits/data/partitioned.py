@@ -8,16 +8,16 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from fewbits.arrays import Floats, Ints, summed
-from fewbits.data.sampling import sampling_rates, stacked, taken, thinned
-from fewbits.data.training import (
+from fewbits.data.checking import (
     ClassWeight,
-    Training,
     check_classes,
     check_labels,
     check_some_weights,
     class_factors,
     with_weight,
 )
+from fewbits.data.sampling import sampling_rates, stacked, taken, thinned
+from fewbits.data.training import Training
 from fewbits.model import Frame, Value
 from fewbits.tasks import Add, added_by_key
 

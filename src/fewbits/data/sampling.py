@@ -22,12 +22,6 @@ def thinned(training: Training, rates: Floats, seed: int | tuple[int, ...]) -> T
     return training.subset(np.flatnonzero(draws < rates.astype(np.float32).take(training.labels)))
 
 
-def evenly_spaced(training: Training, size: int) -> Training:
-    """At most `size` rows, from all along the data."""
-    rows = len(training.labels)
-    return training if rows <= size else training.subset(np.arange(size) * rows // size)
-
-
 def taken(training: Training) -> Training:
     """The rows that remain, in a frame that holds nothing else."""
     rows = np.arange(training.frame.rows) if training.kept is None else training.kept

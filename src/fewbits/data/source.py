@@ -8,9 +8,10 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
+from fewbits.data.checking import ClassWeight, check_training
 from fewbits.data.partitioned import Partitioned, Parts
 from fewbits.data.sampling import sampling_rates, thinned
-from fewbits.data.training import ClassWeight, Training, check_training
+from fewbits.data.training import Training
 from fewbits.model import Value
 from fewbits.model.lazy import is_lazy
 from fewbits.tasks import Add

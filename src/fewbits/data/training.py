@@ -1,11 +1,10 @@
-"""Check what `fit` was given and put it in one form."""
+"""Training rows in one form, whatever library they came from."""
 
-import math
-import warnings
-from collections.abc import Callable, Mapping, Sequence
+import zlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
-from typing import Any, TypeAlias, cast
+from numbers import Integral
+from typing import Any, cast
 
 import numpy as np
 
@@ -20,12 +19,7 @@ from fewbits.model import (
     Quantizer,
     Value,
 )
-from fewbits.model.limits import MAX_CLASSES
-
-ClassWeight: TypeAlias = str | Mapping[Any, float] | None
-
-_LARGEST_WEIGHT = 1e100  # so that sums and their products cannot overflow
-_TEXT_SERIES = ("str", "string")  # as pandas and Polars name the type
+from fewbits.randomness import row_hashes
 
 
 @dataclass(frozen=True)
@@ -97,6 +91,12 @@ class Training:
             else self.numbers(name)
         )
 
+    def hashes(self, seed: int) -> Array:
+        """A random number for each remaining row, which only its readings and the seed set."""
+        return row_hashes(
+            (_bits(self.readings(name)) for name in self.frame.names), len(self.labels), seed
+        )
+
     def numbers(self, name: str) -> Array:
         """The remaining rows of a column that must be numeric."""
         readings = self.frame.numbers(name)
@@ -124,143 +124,14 @@ class Training:
         raise ValueError(f"{parameter} names the column {key!r}, which the data does not have")
 
 
-def check_training(X: Any, y: Any, sample_weight: Any, class_weight: ClassWeight) -> Training:
-    frame = X if isinstance(X, Frame) else Frame(X)
-    if not frame.rows:
-        raise ValueError(f"X has no rows: found 0 sample(s) (shape=(0, {len(frame.names)}))")
-    if not frame.names:
-        raise ValueError(
-            f"X has no columns: 0 feature(s) (shape=({frame.rows}, 0)) "
-            "while a minimum of 1 is required."
-        )
-    name = getattr(y, "name", None)
-    target = name if isinstance(name, str) and name else None
-    values, labels = check_labels(y, frame.rows, target)
-    labels, weights, kept = with_weight(labels, check_weights(sample_weight, frame.rows))
-    if weights is None and len(values) == 2:  # many times quicker than `bincount`
-        events = np.count_nonzero(labels)
-        totals = np.array([len(labels) - events, events], dtype=np.float64)
-    else:
-        totals = summed(labels, weights, len(values))
-    classes = check_classes([values[i] for i in np.flatnonzero(totals)], target)
-    order = [values.index(label) for label in classes]
-    position = np.zeros(len(values), dtype=np.uint8)
-    position[order] = range(len(order))
-    factors = class_factors(class_weight, classes, totals[order])
-    is_in_order = order == list(range(len(order)))
-    labels = labels.astype(np.uint8, copy=False) if is_in_order else position.take(labels)
-    return Training(frame, classes, labels, weights, factors, target, kept, frame.named)
-
-
-def with_weight(labels: Ints, weights: Floats | None) -> tuple[Ints, Floats | None, Ints | None]:
-    """The labels and weights of the rows that weigh anything, and which they are; None for all."""
-    if weights is None or weights.all():
-        return labels, weights, None
-    kept = np.flatnonzero(weights)
-    return labels[kept], weights[kept], kept
+def _bits(column: Array | Categories) -> Array:
+    if isinstance(column, Categories):
+        sums = [zlib.crc32(ascii(value).encode()) for value in column.values]
+        return np.array([*sums, 0], np.uint64).take(column.indices)
+    bits = np.where(np.isnan(column), np.nan, column.astype(np.float64) + 0.0).view(np.uint64)
+    return bits ^ bits >> np.uint64(32)  # whole numbers differ only in their high bits
 
 
 def value_order(value: Value) -> tuple[bool, Value]:
     """The key that sorts labels and categories: numbers first, then text."""
     return isinstance(value, str), value
-
-
-def check_classes(labels: list[Value], target: str | None) -> tuple[Value, ...]:
-    """The distinct labels that have weight, in order."""
-    if len(labels) == 1:
-        raise ValueError(f"{_describe(target)} has only one class, {labels[0]!r}: two are needed")
-    _refuse_continuous(labels, target)
-    return tuple(sorted(labels, key=value_order))
-
-
-def class_factors(class_weight: ClassWeight, classes: tuple[Value, ...], totals: Floats) -> Floats:
-    """The factor on each class's weights, given the weight that each class holds."""
-    if class_weight is None:
-        return np.ones(len(classes))
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        return np.asarray(totals.sum() / (len(classes) * totals))
-    if not isinstance(class_weight, Mapping):
-        raise ValueError(f'class_weight must be None, "balanced" or a dict, not {class_weight!r}')
-    unknown = [label for label in class_weight if label not in classes]
-    if unknown and any(label not in class_weight for label in classes):
-        raise ValueError(f"class_weight names {unknown[0]!r}, but the classes are {list(classes)}")
-    factors = [class_weight.get(label, 1.0) for label in classes]
-    if not all(isinstance(factor, Real) and 0 < float(factor) < math.inf for factor in factors):
-        raise ValueError(f"class_weight must hold positive, finite numbers, not {factors}")
-    return np.array(factors, dtype=np.float64)
-
-
-def _describe(target: str | None) -> str:
-    return "the target y" if target is None else f"the target {target!r}"
-
-
-def check_labels(y: Any, rows: int, target: str | None) -> Categories:
-    """Each row's label, none of which is missing."""
-    if y is None:
-        raise ValueError("fit requires y to be passed, but the target y is None")
-    if str(getattr(y, "dtype", "")).lower() in _TEXT_SERIES and y.shape == (rows,):
-        return _known_labels(Frame(y), target)  # far quicker than through Python's strings
-    array = np.asarray(y)
-    if array.dtype.kind == "U" and isinstance(y, list | tuple):
-        array = np.asarray(y, dtype=object)  # or a NaN among text would become the class "nan"
-    if array.ndim == 2 and array.shape[1] == 1:
-        from sklearn.exceptions import DataConversionWarning
-
-        message = "A column-vector y was passed when a 1d array was expected; it was flattened"
-        warnings.warn(message, DataConversionWarning, stacklevel=4)
-        array = array[:, 0]
-    if array.shape != (rows,):
-        raise ValueError(f"X has {rows} rows, so y needs {rows} labels, not shape {array.shape}")
-    if array.dtype.kind in "biu" and array.min() >= 0 and array.max() < MAX_CLASSES:
-        small = np.arange(int(array.max()) + 1).astype(array.dtype)
-        return Categories(small.tolist(), array.astype(np.uint8))
-    return _known_labels(Frame(array[:, None]), target)
-
-
-def _known_labels(frame: Frame, target: str | None) -> Categories:
-    values, indices = frame.match([target or "y"], by_name=False).categories(target or "y")
-    if indices.min() < 0:
-        row = int(indices.argmin())
-        raise ValueError(f"{_describe(target)} is missing (NaN or None) at row {row}")
-    if math.inf in values or -math.inf in values:
-        raise ValueError(f"{_describe(target)} holds infinity")
-    _refuse_continuous(values, target)
-    return Categories(values, indices)
-
-
-def _refuse_continuous(values: list[Value], target: str | None) -> None:
-    fractional = any(isinstance(value, float) and not value.is_integer() for value in values)
-    if len(values) > MAX_CLASSES or (fractional and len(values) > 2):
-        raise ValueError(
-            f"Unknown label type: {_describe(target)} looks continuous, with {len(values):,} "
-            f"distinct values; at most {MAX_CLASSES} classes are supported"
-        )
-
-
-def check_weights(sample_weight: Any, rows: int) -> Floats | None:
-    """Each row's weight, or None if all are one."""
-    weights = check_some_weights(sample_weight, rows)
-    if weights is not None and not weights.any():
-        raise ValueError("sample_weight is zero for every row: some weight must be non-zero")
-    return weights
-
-
-def check_some_weights(sample_weight: Any, rows: int) -> Floats | None:
-    """As `check_weights`, for a part of the rows, which may all weigh nothing."""
-    if sample_weight is None:
-        return None
-    try:
-        weights = np.array(sample_weight, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"sample_weight must hold numbers: {error}") from None
-    if weights.shape != (rows,):
-        raise ValueError(f"sample_weight needs shape ({rows},), one a row, not {weights.shape}")
-    invalid = ~np.isfinite(weights) | (weights < 0)
-    if invalid.any():
-        row = int(invalid.argmax())
-        raise ValueError(
-            f"sample_weight must be finite and not negative, but row {row} has {weights[row]}"
-        )
-    if weights.max(initial=0) > _LARGEST_WEIGHT:
-        raise ValueError(f"sample_weight must be at most {_LARGEST_WEIGHT:g}: scale it down")
-    return None if (weights == 1).all() else weights

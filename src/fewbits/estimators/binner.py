@@ -9,8 +9,9 @@ import numpy as np
 from sklearn.base import TransformerMixin
 
 from fewbits.arrays import Array, Floats
+from fewbits.data.checking import ClassWeight
 from fewbits.data.source import InMemory, Source, at_hand, source_of
-from fewbits.data.training import ClassWeight, Training
+from fewbits.data.training import Training
 from fewbits.data.weights import Evidence
 from fewbits.estimators.base import ModelEstimator
 from fewbits.estimators.tables import (

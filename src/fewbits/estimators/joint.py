@@ -7,8 +7,8 @@ from sklearn.base import ClassifierMixin, TransformerMixin
 
 from fewbits.arrays import Array, Ints
 from fewbits.checks import seed_of
+from fewbits.data.checking import ClassWeight
 from fewbits.data.source import source_of
-from fewbits.data.training import ClassWeight
 from fewbits.estimators.base import ModelClassifier
 from fewbits.fitting.joint import Progress, fit_joint
 from fewbits.fitting.layout import Nodes

@@ -9,8 +9,8 @@ from sklearn.base import ClassifierMixin
 
 from fewbits.arrays import Array, Floats
 from fewbits.checks import flag, real_number, seed_of, whole_number
+from fewbits.data.checking import ClassWeight
 from fewbits.data.source import at_hand, source_of
-from fewbits.data.training import ClassWeight
 from fewbits.data.weights import Evidence
 from fewbits.estimators.base import ModelClassifier
 from fewbits.estimators.tables import (

@@ -13,7 +13,6 @@ from fewbits.arrays import Floats, summed
 from fewbits.data.draws import Draws
 from fewbits.data.source import InMemory, Source
 from fewbits.data.training import Training
-from fewbits.data.weights import Evidence
 from fewbits.fitting.finisher import Finished, Finisher, levels_sent
 from fewbits.fitting.ranking import sample_of
 from fewbits.fitting.request import Target
@@ -51,16 +50,14 @@ class HeldOut:
         return float(_highest_rate(float(most), self.size, 0.5))
 
 
-def hold_out(
-    source: Source, evidence: Evidence, target: Target, settings: Settings
-) -> tuple[Source, HeldOut]:
+def hold_out(source: Source, target: Target, settings: Settings) -> tuple[Source, HeldOut]:
     """Rows to design on, negatives that prove the rate, and positives that show the detection."""
     needed = _negatives_needed(target.rate, target.confidence)
     most = max(min(max(_ENOUGH_ALARMS / target.rate, _FEWEST_DRAWN), _MOST_DRAWN), 2 * needed)
     # A sample keeps an eighth of its size for a rare class.
     per_negative = min(source.class_rows.sum() / source.class_rows[0], 8)
     rows = source.sample(int(min(2 * most * per_negative, 2**62)), settings.seed)
-    draws = Draws.of(rows, evidence.are_counts, settings.seed)
+    draws = Draws.of(rows, settings.seed)
     (total, positives), is_negative = draws.by_class.tolist(), draws.rows.labels == 0
     worth = draws.worth(draws.counts * is_negative)
     count = min(max(total * _LEAST_SHARE, total - settings.design_negatives), most)

@@ -11,7 +11,8 @@ from fewbits.search.fusion.discriminants import drawn_to_one_sensor, error_of, t
 from fewbits.search.fusion.rules import MAX_TABLE_BITS, fit_rule
 from fewbits.search.joint.budget import Maps, bits_spent
 from fewbits.search.joint.designs import DENSE_BITS
-from fewbits.search.joint.rivals import around, best_sensor, luck, recut
+from fewbits.search.joint.rivals import around, best_sensor, luck, recut, strongest_first
+from fewbits.search.network.design import NetworkPlan
 from fewbits.search.network.network import Network
 
 _MOST_RECUTS = 3
@@ -22,9 +23,8 @@ def contested(finisher: Finisher, finished: Finished) -> Finished:
     if not (sample.settings.rivals and sample.can_hold_out):
         return finished
     contest, budget = _Contest(finisher, finished), plan.budget
-    anchor = best_sensor(sample, budget, plan.objective)
-    lone = contest.wired(anchor)
-    bar = plan.objective.least_risk(lone.patterns.masses) + contest.margin(anchor)
+    anchor, lone, least = contest.best_alone()
+    bar = least + contest.margin(anchor, lone)
 
     # A table too sparse to beat one sensor on new rows gives way to a dense one.
     is_sparse = plan.fusion == "table" and finished.network.bits > DENSE_BITS
@@ -32,23 +32,26 @@ def contested(finisher: Finisher, finished: Finished) -> Finished:
         dense = replace(finisher, plan=replace(plan, budget=budget.capped(DENSE_BITS)))
         return contested(dense, dense.finished(dense.plan.network(finisher.ranked.sample)))
 
-    # If the decisions are good and the risk is not, only the scores need to change.
-    risk, decided = contest.risks()
-    if decided <= bar < risk:
+    # New scores may be enough. If not, try that sensor's cuts among the others, and then alone.
+    if least + contest.margin({}, lone) < contest.risks()[0]:
         contest.best = contest.sharpened(finished)
-    # Otherwise try the one sensor's cuts with the other sensors about them, and then alone.
-    if anchor and bar < risk and bar < contest.risks()[0]:
+    if anchor and bar < contest.risks()[0]:
         left = budget.capped(budget.total - lone.bits + bits_spent(anchor))
-        contest.offer(around(sample, anchor, finished.network.maps, finished.rule, left), anchor)
+        others = strongest_first(sample, finished.network.maps, finished.rule)
+        contest.offer(_wired(plan, lone, around(lone.sample, anchor, others, left)), anchor)
         if bar < contest.risks()[1]:
-            contest.offer(anchor, anchor)
+            contest.offer(lone, anchor)
 
     # A cut may also be wrong where no one sensor comes near the whole.
     for _ in range(_MOST_RECUTS if len(contest.best.network.maps) > 1 else 0):
-        maps = contest.best.network.maps
-        changed, risk = recut(sample, maps, contest.best.rule, budget, plan.objective)
-        is_promising = changed and risk + contest.margin(changed) < contest.risks()[1]
-        if not (is_promising and contest.offer(maps | changed, changed)):
+        network = contest.best.network
+        changed, risk = recut(
+            network.sample, network.maps, contest.best.rule, budget, plan.objective
+        )
+        is_promising = changed and risk + contest.margin(changed, network) < contest.risks()[1]
+        if not (
+            is_promising and contest.offer(_wired(plan, network, network.maps | changed), changed)
+        ):
             break
     return contest.best
 
@@ -58,6 +61,21 @@ class _Contest:
     finisher: Finisher
     best: Finished
 
+    def best_alone(self) -> tuple[Maps, Network, float]:
+        """The best one sensor's map, its network and its least risk over the link.
+
+        A node's rule has been bent to the other sensors, so its own opinion is tried too.
+        """
+        plan, network, found = self.finisher.plan, self.best.network, []
+        for each in (
+            [network, network.with_rules(network.opinions)] if network.opinions else [network]
+        ):
+            anchor = best_sensor(each.sample, plan.budget, plan.objective)
+            own = {j: each.local_rules[j] for j in anchor if j in each.local_rules}
+            lone = _wired(plan, network.with_rules(own) if own else network, anchor)
+            found.append((anchor, lone, plan.objective.least_risk(lone.patterns.masses)))
+        return min(found, key=lambda rival: rival[2] + self.margin(*rival[:2]))
+
     def risks(self) -> tuple[float, float]:
         """On the sample: the best's risk, and that of its decisions, if only those count."""
         patterns, objective = self.best.network.patterns, self.finisher.plan.objective
@@ -65,22 +83,18 @@ class _Contest:
         risk, error = objective.risk(scores, patterns.masses), error_of(scores, patterns.masses)
         return risk, objective.risk_at(error) if objective.seeks_error else risk
 
-    def margin(self, changed: Maps, *, on_every_row: bool = False) -> float:
+    def margin(self, changed: Maps, network: Network, *, on_every_row: bool = False) -> float:
         """The risk that new cuts in these sensors may seem to save, by luck."""
-        sample, evidence = self.best.network.sample, self.finisher.ranked.evidence
+        sample, evidence = network.sample, self.finisher.ranked.evidence
         rows = evidence.worth if on_every_row else sample.totals.sum()
         factors = evidence.factors * evidence.units if on_every_row else sample.factors
         found = luck(sample, changed, self.best.discriminant.error, rows / factors.max())
         return self.finisher.plan.objective.height * found
 
-    def wired(self, maps: Maps) -> Network:
-        network = self.best.network
-        return self.finisher.plan.wired(network.sample, maps, network.local_rules, network.tuning)
-
-    def offer(self, maps: Maps, changed: Maps) -> bool:
+    def offer(self, network: Network, changed: Maps) -> bool:
         """Finish a design, and say whether it is now the best."""
-        rival = self.sharpened(self.finisher.finished(self.wired(maps)))
-        bar = self.best.discriminant.risk - self.margin(changed, on_every_row=True)
+        rival = self.sharpened(self.finisher.finished(network))
+        bar = self.best.discriminant.risk - self.margin(changed, network, on_every_row=True)
         self.best = rival if rival.discriminant.risk < bar else self.best
         return self.best is rival
 
@@ -89,20 +103,25 @@ class _Contest:
         plan, (network, rule, patterns, before, _) = self.finisher.plan, finished
         if plan.is_table(rule) or plan.objective.is_logistic:
             return finished
-        margin = self.margin({}, on_every_row=True)
+        margin = self.margin({}, network, on_every_row=True)
         found = drawn_to_one_sensor(before.rule, rule, patterns, plan.objective, margin)
         if plan.fusion == "auto" and found.error > before.error + margin / plan.objective.height:
             bits = MAX_TABLE_BITS - (len(rule.weights) - 1).bit_length()
             bits = bits * 5 // 8 if network.matrices else bits  # lost messages take room too
             other = finished
             if network.bits > bits:
-                fewer = around(network.sample, {}, network.maps, rule, plan.budget.capped(bits))
-                narrow = replace(self.finisher, plan=replace(plan, budget=plan.budget.capped(bits)))
-                other = narrow.finished(_Contest(narrow, finished).wired(fewer))
+                narrow = replace(plan, budget=plan.budget.capped(bits))
+                others = strongest_first(network.sample, network.maps, rule)
+                fewer = around(network.sample, {}, others, narrow.budget)
+                other = self.finisher.finished(_wired(narrow, network, fewer))
             table = table_discriminant(other.rule, other.patterns, plan.objective, empirical=False)
             if table.risk < found.risk:
                 return other._replace(discriminant=table)
         return finished._replace(discriminant=found)
+
+
+def _wired(plan: NetworkPlan, like: Network, maps: Maps) -> Network:
+    return plan.wired(like.sample, maps, like.local_rules, like.tuning)
 
 
 def _held_out_risk(finisher: Finisher, network: Network) -> float:

@@ -82,9 +82,8 @@ class Finisher:
                 maps[j] = even if levels_of(maps[j]) < levels_of(even) <= most else maps[j]
             if all(maps[j] is finer.maps[j] for j in maps):
                 break
-            finer = replace(
-                plan.wired(sample, maps, network.local_rules, network.tuning), is_settled=True
-            )
+            finer = plan.wired(sample, maps, network.local_rules, network.tuning)
+            finer = replace(finer, is_settled=True, opinions=network.opinions)
         if best is network or not self.ranked.is_whole:  # whose tuning is chosen on every row
             return best
         return replace(best, tuning=best_trial(self.splits(best), kinds, settings).tuning)

@@ -33,7 +33,7 @@ def fit_joint(everything: Source, request: Request, progress: Progress | None = 
     evidence = whole = Evidence.of(source, rows)
     layout, asked = request.planned(rows, evidence)
     if request.target is not None:
-        source, held_out = hold_out(everything, whole, request.target, settings)
+        source, held_out = hold_out(everything, request.target, settings)
         rows = source.sample(settings.sample_rows, settings.seed)
         evidence = whole.unweighted(source.class_totals)
     ranked = rank(source, rows, evidence, request.categorical_in(rows), settings)

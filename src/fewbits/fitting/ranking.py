@@ -96,7 +96,10 @@ def sample_of(
     units, each = evidence.units, evidence.among(rows.totals) * evidence.units
     ratios = np.array([float(f"{ratio:.4g}") for ratio in each / each[0]])
     in_rows = replace(
-        evidence, totals=rows.totals / units, units=np.ones(len(units)), class_weights=ratios
+        evidence,
+        totals=(rows.totals / units).round(6),
+        units=np.ones(len(units)),
+        class_weights=ratios,
     )
     factors = in_rows.factors
     return make_sample(columns, rows.labels, rows.weights, evidence.units, factors, settings)

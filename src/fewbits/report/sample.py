@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from fewbits.arrays import Floats, Ints, class_masses
+from fewbits.data.repeats import row_units
 from fewbits.data.training import Training
-from fewbits.data.weights import row_units
 from fewbits.model import Frame, Model
 from fewbits.model.fusion import decide
 

@@ -9,7 +9,6 @@ from collections.abc import Collection
 
 import numpy as np
 
-from fewbits.arrays import Floats
 from fewbits.search.fusion.additive import additive_scores
 from fewbits.search.fusion.logistic import probabilities
 from fewbits.search.fusion.objective import Objective
@@ -61,12 +60,12 @@ def best_sensor(sample: Sample, budget: Budget, objective: Objective) -> Maps:
     ).maps
 
 
-def around(sample: Sample, anchor: Maps, maps: Maps, rule: Rule, budget: Budget) -> Maps:
-    """The `anchor` with its cuts kept, as many other sensors as fit, and any further bits."""
+def around(sample: Sample, anchor: Maps, others: Maps, budget: Budget) -> Maps:
+    """The `anchor` with its cuts kept, as many `others` as fit, in order, and any further bits."""
     kept = dict(anchor)
-    for j in _strongest(sample, maps, rule):
-        if j not in kept and bits_spent(kept) + bits_of(maps[j]) <= budget.total:
-            kept[j] = renumbered(maps[j])
+    for j, level_of in others.items():
+        if j not in kept and bits_spent(kept) + bits_of(level_of) <= budget.total:
+            kept[j] = renumbered(level_of)
     start = AdditiveState(sample, sample.settings.strict_prices).with_maps(kept)
     return LocalSearch(budget, shortlist=6, kept=anchor).grow(start).maps
 
@@ -84,7 +83,7 @@ def recut(
         additive_scores(rule.weights, codes.T, rule.levels),
         Rule(rule.levels, rule.weights),
     )
-    for j in _strongest(sample, maps, rule)[:_LOOKED_AT]:
+    for j in list(strongest_first(sample, maps, rule))[:_LOOKED_AT]:
         rest = probabilities(scores - additive.share(codes, list(maps).index(j)))
         surest = rest.max(axis=0)
         edges = np.quantile(surest[:: sample.rows // 2000 + 1], np.arange(1, _STEPS) / _STEPS)
@@ -112,14 +111,10 @@ def _polished(state: TableState, column: int, levels: int) -> TableState:
     return state.apply(*state.propose([(column, levels, THOROUGH)], resolution))
 
 
-def _strongest(sample: Sample, maps: Maps, rule: Rule) -> list[int]:
-    """The sensors in order of how much their additive scores vary."""
-    spreads: dict[int, Floats] = {}
+def strongest_first(sample: Sample, maps: Maps, rule: Rule) -> Maps:
+    """The maps in order of how much their sensors' additive scores vary."""
+    some, spreads = slice(None, None, sample.rows // 2000 + 1), {}
     for (j, level_of), start in zip(maps.items(), np.cumsum([0, *rule.levels]), strict=False):
-        spreads[j] = (
-            rule.weights[:, start:]
-            .take(level_of[sample.ranks[j, :: sample.rows // 2000 + 1]], 1)
-            .var(axis=1)
-            .sum()
-        )
-    return sorted(spreads, key=lambda j: -float(np.float32(spreads[j])))
+        scores = rule.weights[:, start:].take(level_of[sample.ranks[j, some]], axis=1)
+        spreads[j] = np.float32(scores.var(axis=1).sum())
+    return {j: maps[j] for j in sorted(maps, key=lambda j: -spreads[j])}

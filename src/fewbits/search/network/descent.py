@@ -111,9 +111,8 @@ class Descent:
                     (cost, level_of), ranking, local_rules[j] = rival, local.ranking, local
             maps[j] = allowed[level_of]
             sent[i] = maps[j][ranking.ranks]
-        changed = {j: r.ranking for j, r in local_rules.items() if r is not network.local_rules[j]}
-        sample = sample.with_columns(range(len(sample.sizes)), changed) if changed else sample
-        return replace(network, sample=sample, maps=maps, local_rules=local_rules).tidied()
+        changed = {j: r for j, r in local_rules.items() if r is not network.local_rules[j]}
+        return replace(network.with_rules(changed) if changed else network, maps=maps).tidied()
 
 
 def _best_response(

@@ -71,7 +71,7 @@ class NetworkPlan(Plan):
         if nodes:  # better local rules may deserve other shares of the bits
             again = descent.judged(self._start(best.network.sample, best.network.local_rules, True))
             best = min(best, descent.descend(again), key=_LOSS)
-        return best.network
+        return replace(best.network, opinions=alone)
 
     def rough_network(self, sample: Sample) -> Network:
         """A design in which no sensor allows for the links, nor any node for the others."""

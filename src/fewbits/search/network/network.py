@@ -1,7 +1,7 @@
 """A design together with its links. Sensors with one column on perfect links are the plain case."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -29,6 +29,7 @@ class Network:
     local_rules: Mapping[int, Local]
     tuning: Tuning
     is_settled: bool = False  # whether the loss asked for has placed the cuts on this sample
+    opinions: Mapping[int, Local] = field(default_factory=dict)  # what each node would say alone
 
     @cached_property
     def matrices(self) -> Matrices:
@@ -63,6 +64,12 @@ class Network:
 
     def fitted_rule(self) -> Rule:
         return fit_rule(self.patterns, self.tuning, self.sample.settings)
+
+    def with_rules(self, changed: Mapping[int, Local]) -> "Network":
+        """With other local rules for some nodes, which then need new maps."""
+        rankings = {j: local.ranking for j, local in changed.items()}
+        sample = self.sample.with_columns(range(len(self.sample.sizes)), rankings)
+        return replace(self, sample=sample, local_rules={**self.local_rules, **changed})
 
     def optimism(self, sensor: int) -> float:
         return self.local_rules[sensor].optimism if sensor in self.local_rules else 0.0
