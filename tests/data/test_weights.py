@@ -174,3 +174,13 @@ def test_a_report_s_interval_counts_a_table_s_rows_and_no_amounts():
     assert ReportRows.of(model, *counted(X, Y)).effective_rows == pytest.approx(2000)
     kish = amounts.sum() ** 2 / np.sum(amounts**2)
     assert ReportRows.of(model, X, Y, amounts).effective_rows == pytest.approx(kish)
+
+
+def test_a_sample_keeps_a_heavy_row_s_share():
+    weights, y = np.append(np.full(2, 50_000), np.ones(100_000)), np.arange(100_002) % 2
+    source = source_of(np.arange(100_002)[:, None], y, weights, None)
+    for seed in range(5):
+        rows = source.sample(10_000, seed)
+        assert rows.weights[rows.kept < 2].sum() / rows.weights.sum() == pytest.approx(
+            0.5, abs=0.02
+        )

@@ -72,8 +72,10 @@ class Partitioned:
         )
 
     def sample(self, size: int, seed: int) -> Training:
-        rates = sampling_rates(self.class_rows, size)
-        return self.summarise(lambda part, i: taken(thinned(part, rates, (seed, i))), stacked)
+        rates, totals = sampling_rates(self.class_rows, size), self.class_totals
+        return self.summarise(
+            lambda part, i: taken(thinned(part, rates, totals, (seed, i))), stacked
+        )
 
     def summarise(
         self,

@@ -9,6 +9,8 @@ from fewbits.data.training import Training
 from fewbits.model import Categories, Frame, Value
 from fewbits.randomness import stream
 
+_HEAVY_SHARE = 1e-3
+
 
 def sampling_rates(class_rows: Ints, size: int) -> Floats:
     """The share of each class to keep: in proportion, but rare classes keep more of theirs."""
@@ -16,10 +18,21 @@ def sampling_rates(class_rows: Ints, size: int) -> Floats:
     return np.asarray(np.minimum(np.maximum(size / class_rows.sum(), fair), 1.0))
 
 
-def thinned(training: Training, rates: Floats, seed: int | tuple[int, ...]) -> Training:
-    """Keep each row with its class's probability. The weights are left as they were."""
-    draws = stream("sample", seed).random(len(training.labels), dtype=np.float32)
-    return training.subset(np.flatnonzero(draws < rates.astype(np.float32).take(training.labels)))
+def thinned(
+    training: Training, rates: Floats, totals: Floats, seed: int | tuple[int, ...]
+) -> Training:
+    """Keep each row with its class's probability, and with the weight that it had.
+
+    A row with much of its class's weight in `totals` is not left to luck, but kept and scaled down.
+    """
+    labels, weights = training.labels, training.weights
+    kept = stream("sample", seed).random(len(labels), np.float32) < rates.astype(np.float32).take(
+        labels
+    )
+    if weights is not None and (is_heavy := weights > _HEAVY_SHARE * totals[labels]).any():
+        training = replace(training, weights=np.where(is_heavy, weights * rates[labels], weights))
+        kept |= is_heavy
+    return training.subset(np.flatnonzero(kept))
 
 
 def taken(training: Training) -> Training:

@@ -93,7 +93,9 @@ class InMemory:
     def sample(self, size: int, seed: int) -> Training:
         if self.class_rows.sum() <= size:
             return self.training
-        return thinned(self.training, sampling_rates(self.class_rows, size), seed)
+        return thinned(
+            self.training, sampling_rates(self.class_rows, size), self.class_totals, seed
+        )
 
     def summarise(
         self,

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from fewbits.arrays import Floats, Ints
+from fewbits.arrays import Floats
 from fewbits.data.sampling import thinned
 from fewbits.data.source import InMemory, Source
 from fewbits.data.training import Training
@@ -71,7 +71,7 @@ def fit_card(
         raise ValueError(f"max_columns={most} is too few for the columns that must be kept")
     drawn = replace(evidence, class_weights=1 / evidence.units)
     passes = _Passes(source, columns, drawn.factors)
-    some = _sample(rows, source.class_rows, settings) if isinstance(source, InMemory) else rows
+    some = _sample(rows, source, settings) if isinstance(source, InMemory) else rows
     sample = _card_rows(some, columns, range(len(columns)), drawn.among(some.totals))
 
     def bin_price(rarer: float) -> float:
@@ -131,11 +131,15 @@ class _Passes:
         )
 
 
-def _sample(rows: Training, class_rows: Ints, settings: Settings) -> Training:
+def _sample(rows: Training, source: Source, settings: Settings) -> Training:
     """As evenly from the two classes as can be, since the rarer sets the evidence."""
-    size = settings.fusion_rows
+    size, class_rows = settings.fusion_rows, source.class_rows
     wanted = np.minimum(class_rows, np.maximum(size // 2, size - class_rows[::-1]))
-    return rows if len(rows.labels) <= size else thinned(rows, wanted / class_rows, settings.seed)
+    return (
+        rows
+        if len(rows.labels) <= size
+        else thinned(rows, wanted / class_rows, source.class_totals, settings.seed)
+    )
 
 
 def _card_rows(

@@ -62,7 +62,7 @@ def sent_patterns(
     is_exact = counts_every_row(source, quantizers, settings)
 
     def counted(part: Training, number: int) -> Folded:
-        part = part if is_exact else thinned(part, rates, (seed, number, 1))
+        part = part if is_exact else thinned(part, rates, evidence.totals, (seed, number, 1))
         held = (
             stream("hold out", seed, number).integers(
                 _HELD_OUT, size=len(part.labels), dtype=np.uint8
