@@ -18,6 +18,14 @@ def summed(groups: Array, weights: Array | None, count: int = 0) -> Floats:
     return np.bincount(groups, weights, count).astype(np.float64, copy=False)
 
 
+def class_counts(labels: Ints, classes: int) -> Ints:
+    """The rows of each class."""
+    if classes != 2:
+        return np.bincount(labels, minlength=classes)
+    events = np.count_nonzero(labels)  # many times quicker than `bincount`
+    return np.array([len(labels) - events, events])
+
+
 def class_masses(
     cells: Ints, count: int, labels: Ints, weights: Floats | None, classes: int
 ) -> Floats:

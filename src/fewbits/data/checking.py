@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fewbits.arrays import Floats, Ints, summed
+from fewbits.arrays import Floats, Ints, class_counts, summed
 from fewbits.data.training import Training, value_order
 from fewbits.model import (
     Categories,
@@ -36,11 +36,11 @@ def check_training(X: Any, y: Any, sample_weight: Any, class_weight: ClassWeight
     target = name if isinstance(name, str) and name else None
     values, labels = check_labels(y, frame.rows, target)
     labels, weights, kept = with_weight(labels, check_weights(sample_weight, frame.rows))
-    if weights is None and len(values) == 2:  # many times quicker than `bincount`
-        events = np.count_nonzero(labels)
-        totals = np.array([len(labels) - events, events], dtype=np.float64)
-    else:
-        totals = summed(labels, weights, len(values))
+    totals = (
+        1.0 * class_counts(labels, len(values))
+        if weights is None
+        else summed(labels, weights, len(values))
+    )
     classes = check_classes([values[i] for i in np.flatnonzero(totals)], target)
     order = [values.index(label) for label in classes]
     position = np.zeros(len(values), dtype=np.uint8)

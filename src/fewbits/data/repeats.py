@@ -67,7 +67,7 @@ def _has_no_ties(column: Array | Categories) -> bool:
         return False
     if len(column) > _MOST_COMPARED:  # copies share their last digits, so are taken together
         last = np.ascontiguousarray(column).view(np.uint8)[:: column.itemsize]
-        column = column[last < min(32, 2**23 // len(column) + 1)][:_MOST_COMPARED]
+        column = column.take(np.flatnonzero(last < 2**20 // len(column) + 2)[:_MOST_COMPARED])
     rising = np.sort(column)
     return len(rising) > _FEW_VALUES and bool((rising[1:] > rising[:-1]).all())
 

@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from fewbits.arrays import Floats, Ints
+from fewbits.arrays import Floats, Ints, class_counts
 from fewbits.data.checking import ClassWeight, check_training
 from fewbits.data.partitioned import Partitioned, Parts
 from fewbits.data.sampling import sampling_rates, thinned
@@ -80,7 +80,7 @@ class InMemory:
 
     @cached_property
     def class_rows(self) -> Ints:
-        return np.bincount(self.training.labels)
+        return class_counts(self.training.labels, len(self.classes))
 
     @cached_property
     def class_totals(self) -> Floats:

@@ -12,7 +12,7 @@ from fewbits.fitting.cells import Cells, NodeCells, NumericCells
 from fewbits.fitting.ranking import Ranked, quantizer_of
 from fewbits.fitting.tables import fusion_of
 from fewbits.model import Quantizer
-from fewbits.search.fusion.discriminants import Discriminant, best_scale
+from fewbits.search.fusion.discriminants import Discriminant
 from fewbits.search.fusion.rules import Rule, fit_rule
 from fewbits.search.fusion.trials import best_trial
 from fewbits.search.joint.budget import MAX_SENSOR_BITS, bits_of, cuts_of, levels_of
@@ -114,11 +114,8 @@ class Finisher:
         return quantizers
 
     def _moves(self, network: Network, rows: float) -> CutMoves:
-        sample, rule, objective = network.sample, network.fitted_rule(), self.plan.objective
-        scale = None
-        if not self.plan.is_table(rule):
-            scale = best_scale(rule, network.patterns, objective, sample.settings)
-        return CutMoves.near(sample, network.maps, rule, network.matrices, objective, scale, rows)
+        links = network.patterns, network.matrices
+        return self.plan.cut_moves(network.sample, network.maps, network.tuning, *links, rows)
 
     def _settled_on_every_row(self, network: Network) -> Network:
         if not network.maps:

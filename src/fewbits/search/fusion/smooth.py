@@ -42,9 +42,11 @@ class Smoother:
     def refit(self, column: int, sweep: int) -> float:
         """Step towards the effect's posterior mean, and return its `evidence`.
 
-        Short first steps let correlated columns share what the first would take alone.
+        Short first steps let correlated columns share what the first would take alone. With many
+        classes every step is short already.
         """
-        fit, share = self.fit, min((sweep + 1) / 3, 1.0)
+        fit = self.fit
+        share = min((sweep + 1) / 3, 1.0) if len(fit.scores) == 1 else 1.0
         effect, shift, evidence = _refitted(
             fit.histogram(column), fit.effect(column), self.places[column], *self.prior, share
         )

@@ -89,7 +89,7 @@ def smoothed_masses(sample: Sample) -> Floats:
             places.append(centres[is_first] * (np.nan if freedom else 1))
         fit = Backfit(sample.ranks, groups, sample.masses)
         smoother = Smoother(fit, places, sample.settings)
-        for sweep, column in np.ndindex(SWEEPS, len(groups)):
+        for sweep, column in np.ndindex(SWEEPS + 2 * (sample.classes > 2), len(groups)):
             smoother.refit(column, sweep)
         # The model saw the classes weighted, which a row's own count must not inherit.
         factors, kept = sample.factors[:, None], sample.settings.label_share

@@ -11,18 +11,21 @@ from typing import NamedTuple
 
 from fewbits.search.fusion.discriminants import (
     Discriminant,
+    best_scale,
     summed_discriminant,
     table_discriminant,
 )
 from fewbits.search.fusion.objective import Objective
-from fewbits.search.fusion.rules import MAX_TABLE_BITS, Rule, Tuning
+from fewbits.search.fusion.rules import MAX_TABLE_BITS, Rule, Tuning, fit_rule
 from fewbits.search.joint.budget import Budget, Maps, levels_of
 from fewbits.search.joint.designs import DENSE_BITS, NO_DESIGNS, Goal, table_designs
+from fewbits.search.joint.finish import CutMoves
 from fewbits.search.joint.least_risk import filled_table, least_risk_table
 from fewbits.search.joint.sample import Sample
 from fewbits.search.joint.selection import choose
 from fewbits.search.patterns import Patterns
 from fewbits.search.settings import Settings
+from fewbits.search.transmission import Matrices
 
 FUSIONS = {
     "auto": ("additive", "table", "tables"),
@@ -66,6 +69,30 @@ class Plan:
         if len(maps) <= 1 or is_filled:
             return Searched(filled_table(sample, maps, self.budget, self.objective), tuning, True)
         return Searched(maps, tuning, False)
+
+    def settled(self, sample: Sample) -> Maps:
+        """A design with its cuts finished on the sample, for a node to build on."""
+        maps, tuning, is_settled = self.design(sample)
+        if is_settled:
+            return maps
+        patterns, rows = sample.patterns(maps), sample.totals.sum()
+        return self.cut_moves(sample, maps, tuning, patterns, {}, rows).moved(sample)
+
+    def cut_moves(
+        self,
+        sample: Sample,
+        maps: Maps,
+        tuning: Tuning,
+        arriving: Patterns,
+        matrices: Matrices,
+        rows: float,
+    ) -> CutMoves:
+        """The means to refine a design's cuts on so many rows."""
+        rule, objective = fit_rule(arriving, tuning, sample.settings), self.objective
+        scale = (
+            None if self.is_table(rule) else best_scale(rule, arriving, objective, sample.settings)
+        )
+        return CutMoves.near(sample, maps, rule, matrices, objective, scale, rows)
 
     def discriminant(self, rule: Rule, patterns: Patterns, settings: Settings) -> Discriminant:
         empirical = self.fusion in ("table", "additive")

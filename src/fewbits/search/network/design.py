@@ -102,7 +102,7 @@ class NetworkPlan(Plan):
             levels[list(own)] = min(most, _COLUMN_LEVELS)
         by_column = Budget(tuple(levels.tolist()), budget.total)
         by_column = by_column.capped(sum((most - 1).bit_length() for most in by_column.levels))
-        design = replace(self, budget=by_column).design(sample).maps
+        design = replace(self, budget=by_column).settled(sample)
         return {j: Node(sample, self.columns[j], design) for j in wanted}
 
     def _readings(self, sample: Sample, local_rules: Mapping[int, Local]) -> Sample:

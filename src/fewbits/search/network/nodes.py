@@ -135,7 +135,7 @@ class _Grid:
     def __init__(self, sample: Sample, columns: Sequence[int]) -> None:
         own = sample.with_columns(columns, {})
         budget = Budget((_PART_LEVELS,) * len(columns), _GRID_BITS)
-        maps = Plan(budget, "additive", Softmax(sample.classes)).design(own).maps
+        maps = Plan(budget, "additive", Softmax(sample.classes)).settled(own)
         self.sample, self.parts = sample, {columns[i]: level_of for i, level_of in maps.items()}
         self.levels = tuple(map(levels_of, maps.values()))
         self.cells = cell_numbers(own.codes(maps).T, self.levels)
