@@ -102,7 +102,13 @@ def alarms(settings, folder):
         if np.sum(y == 0) > 2000:
             model = fitted(JointClassifier(6, false_alarm=0.01), settings, X, y)
             found.append(evaluate(model, new, truth).detection)
-    return {"missed at 1%": 100 - 100 * np.mean(found)}
+    X, y = load(folder / "multiclass/pendigits.csv.gz", 15_000, 0)
+    digits = []
+    for digit, seed in np.ndindex(10, 2):
+        asked = JointClassifier(4, false_alarm=0.003, random_state=seed)
+        model = fitted(asked, settings, X[:8000], y[:8000] == digit)
+        digits.append(evaluate(model, X[8000:], y[8000:] == digit).detection)
+    return {"missed at 1%": 100 - 100 * np.mean(found), "at 0.3%": 100 - 100 * np.mean(digits)}
 
 
 def cards(settings, folder):
@@ -137,7 +143,7 @@ MECHANISMS = {
     "filled tables": (changed(filled_cells=0), [columns]),
     "ridge on steps": (changed(step_share=0.0), [columns]),
     "garbling": (changed(garbling=False), [links]),
-    "best responses": (changed(sweeps=0), [links, nodes]),
+    "best responses": (changed(sweeps=0), [links, nodes, alarms]),
     "softened labels": (changed(trust=(0.3, 0.0)), [alarms]),
     "trading cuts": (changed(trades=0), [alarms]),
     "backup detector": (changed(backup_share=0.0), [alarms]),

@@ -94,7 +94,7 @@ def proven_detector(finisher: Finisher, held_out: HeldOut) -> tuple[Finished, Al
     found = []
     for network, sure in [(aimed, confidence + spare), (plain, 1 - spare)][: 1 + bool(spare)]:
         network = _on_more_rows(finisher, network, held_out.aim(sure))
-        ladder = best_ladder(network, held_out.aim(sure))
+        ladder = best_ladder(finisher.plan, network, held_out.aim(sure))
         found.append((ladder, *_loudest_proven(finisher, ladder, held_out, sure)))
     positives = ranked.rows.subset(np.flatnonzero(ranked.rows.labels))
     ladder, detector, alarms = max(

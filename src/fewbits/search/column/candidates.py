@@ -39,8 +39,10 @@ def candidate_edges(sums: Floats, count: int) -> Ints:
     steps = count * 3 // 4
     by_rows = reached.searchsorted((np.arange(1, steps) - 1e-6) * reached[-1] / steps)
     is_heavy = reached[by_rows] - reached[by_rows - 1] > reached[-1] / steps / 2
-    by_value = np.linspace(0, len(sums) - 1, count // 4 + 1).astype(np.int64)
-    return np.unique(np.concatenate([by_rows, by_rows - is_heavy, by_value]))
+    by_value = np.arange(count // 4 + 1) * (len(sums) - 1) // (count // 4)
+    is_edge = np.zeros(len(sums), np.bool_)
+    is_edge[by_rows] = is_edge[by_rows - is_heavy] = is_edge[by_value] = True
+    return np.flatnonzero(is_edge)
 
 
 def leaning(masses: Floats, smoothing: float) -> Floats:

@@ -5,6 +5,7 @@ At that rate a false alarm costs some multiple of a miss, so the negatives are w
 
 import math
 from dataclasses import replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from fewbits.search.fusion.logistic import probabilities
 from fewbits.search.fusion.objective import MarginObjective
 from fewbits.search.joint.finish import CutMoves
 from fewbits.search.joint.sample import Sample
+from fewbits.search.network.descent import Descent
 from fewbits.search.network.design import NetworkPlan
 from fewbits.search.network.ladder import Ladder
 from fewbits.search.network.network import Network
@@ -29,14 +31,18 @@ def alarm_networks(plan: NetworkPlan, sample: Sample, rate: float) -> tuple[Netw
     return replace(aimed, sample=aimed.sample.reweighted(1 / factors)), plain
 
 
-def best_ladder(network: Network, rate: float) -> Ladder:
+def best_ladder(plan: NetworkPlan, network: Network, rate: float) -> Ladder:
     """Weight the classes as the network's own fusion asks, then move its cuts for detections."""
 
     def ladder_of(network: Network) -> Ladder:
         return Ladder(network, network.fitted_rule(), rate)
 
     network = replace(network, sample=network.sample.reweighted(_price_factors(network, rate)))
-    best = ladder_of(network)
+    best, sample = ladder_of(network), network.sample
+    if network.maps and sample.can_hold_out:  # out-of-fold responses undo cuts that were luck
+        descent = Descent(plan, {}, 2 * sample.totals.min(), sample.settings)
+        start = descent.judged(best.shifted().tidied(), network.tuning)
+        best = max(best, ladder_of(descent.descend(start).network), key=attrgetter("detection"))
     for _ in range(network.sample.settings.trades if best.is_coarse and best.detection else 0):
         if (traded := ladder_of(_traded(best))).detection <= best.detection:
             break
@@ -96,7 +102,7 @@ def _even_at_threshold(sample: Sample, odds: float) -> Floats:
 
 def _traded(ladder: Ladder) -> Network:
     """With the patterns that raise an alarm fixed, trade at one price at every cut."""
-    network = replace(ladder.network, maps=ladder.maps(ladder.aimed.shift))
+    network = ladder.shifted()
     negatives, positives = network.sample.totals
     odds = ladder.price * positives / negatives
     sample = network.sample.reweighted(_even_at_threshold(network.sample, odds))

@@ -100,6 +100,10 @@ class Ladder:
         """
         return chain(reversed([*self._walk(-1)]), [self.aimed], self._walk(1))
 
+    def shifted(self) -> Network:
+        """The network with the cuts of the aimed detector."""
+        return replace(self.network, maps=self.maps(self.aimed.shift))
+
     def maps(self, shift: float) -> Maps:
         """Every cut moved towards more alarms, or towards fewer if `shift` is negative."""
         return {j: bearing.shifted(shift) for j, bearing in self._bearings.items()}
