@@ -154,7 +154,8 @@ class Ladder:
             codes, alarm = patterns.codes.copy(), np.empty(patterns.levels[i])
             for level in range(len(alarm)):
                 codes[:, i] = level
-                alarm[level] = self.rule(codes)[0] @ patterns.masses[1]
+                # In probability, or patterns far from any alarm would set the way.
+                alarm[level] = expit(self.rule(codes)[0]) @ patterns.masses[1]
             below, cuts = np.append(0, np.cumsum(masses)) / masses.sum(), cuts_of(level_of)
             runs = level_of[[0, *cuts, -1]]
             bearings[j] = _Bearing(
