@@ -37,6 +37,7 @@ def run_commands(block):
         assert failed == shown.startswith("fewbits: error:"), line
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

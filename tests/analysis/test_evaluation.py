@@ -41,6 +41,7 @@ def fitted(classes, **options):
     return JointClassifier(levels=levels, **options).fit(X, y).model_, X[:60], y[:60]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("options", [{}, {"fusion": "additive", "flip": 0.1, "dropout": 0.2}])
 def test_exact_answer_is_that_of_listing(classes, options):
@@ -71,6 +72,7 @@ def test_perfect_link_gives_the_rates_of_predict():
     assert math.isnan(evaluate(model, X[y == 0], y[y == 0]).detection)
 
 
+@pytest.mark.slow
 def test_a_design_on_a_sample_has_its_exact_error():
     known = design(negative=norm(-1), positive=norm(1), levels=4, sensors=2)
     rng = np.random.default_rng(0)

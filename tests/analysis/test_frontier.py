@@ -19,6 +19,7 @@ def voters():
     return pl.DataFrame(X, schema=["a", "b", "c", "$dud_", "noise"]), y
 
 
+@pytest.mark.slow
 def test_errors_are_those_of_the_best_designs(voters):
     found = fewbits.frontier(*voters, bits=[3, 1, 2, 12], levels=2)
     assert [point.bits for point in found.points] == [1, 2, 3, 12]
@@ -38,6 +39,7 @@ def test_a_noisy_link_is_part_of_the_error(voters):
     assert point.error == pytest.approx(0.1 + 0.8 * norm.cdf(-1), abs=0.03)
 
 
+@pytest.mark.slow
 def test_the_command_prints_and_draws(voters, tmp_path, capsys):
     voters[0].with_columns(y=voters[1])[:2000].write_csv(tmp_path / "data.csv")
     command = ["frontier", str(tmp_path / "data.csv"), "--target", "y", "--bits"]
@@ -79,6 +81,7 @@ def test_noise_is_no_better_than_guessing():
     assert np.mean(errors) == pytest.approx(0.5, abs=0.02)
 
 
+@pytest.mark.slow
 def test_copies_of_a_row_are_not_tested_on_each_other():
     X, y = np.random.default_rng(0).normal(size=(150, 8)), np.arange(150) % 2
     (point,) = fewbits.frontier(X.repeat(10, axis=0), y.repeat(10), [8], fusion="table").points
@@ -86,6 +89,7 @@ def test_copies_of_a_row_are_not_tested_on_each_other():
     assert point.spread > 0.03
 
 
+@pytest.mark.slow
 def test_the_sensors_are_those_that_fit_buys():
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=1500)
@@ -112,6 +116,7 @@ def test_a_rare_event_is_ranked_by_detection_or_else_remarked_on():
     assert "never finds class True" in repr(fewbits.frontier(X, y, [1], loss="logistic"))
 
 
+@pytest.mark.slow
 def test_the_command_takes_a_false_alarm_rate(voters, fewbits):
     voters[0].with_columns(y=voters[1])[:1500].write_csv("data.csv")
     done = fewbits("frontier data.csv --target y --bits 1 --false-alarm 0.1")

@@ -69,6 +69,7 @@ def imported_by(*arguments):
     return {line.split("|")[-1].strip().split(".")[0] for line in result.stderr.splitlines()}
 
 
+@pytest.mark.slow
 def test_help_and_predict_import_nothing_heavy(tmp_path):
     model_of(cut_at("x", 0)).save(tmp_path / "m.json")
     (tmp_path / "x.csv").write_text("x\n1\n")

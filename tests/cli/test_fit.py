@@ -83,6 +83,7 @@ def test_bad_input_is_one_line_and_harms_no_file(fewbits, content, flags, cause)
     assert (Path("m.json").read_text(), Path("data.csv").read_text()) == ("old", content)
 
 
+@pytest.mark.slow
 def test_demo(fewbits, monkeypatch):
     monkeypatch.setattr("fewbits.analysis.demo.BUDGETS", (2,))
     out = fewbits("demo").out

@@ -175,6 +175,7 @@ def where(request):
     return f"--scheduler {request.getfixturevalue('cluster').scheduler_address}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [

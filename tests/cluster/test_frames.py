@@ -57,6 +57,7 @@ def passes(monkeypatch):
     return sizes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", ["time", "label"])
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_a_cluster_fits_as_well_as_memory(
@@ -67,6 +68,7 @@ def test_a_cluster_fits_as_well_as_memory(
     assert len(passes) <= {"joint": 5, "binner": 4, "scorecard": 8}[name]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_every_row_is_counted(name, folders, loans):
     model = fitted(ESTIMATORS[name], dd.read_parquet(folders["label"])).model_
@@ -76,6 +78,7 @@ def test_every_row_is_counted(name, folders, loans):
             np.testing.assert_allclose(np.array(sensor.masses)[:, k], masses, rtol=1e-8)
 
 
+@pytest.mark.slow
 def test_losing_a_worker_changes_nothing(client, folders, tmp_path):
     rows, once = dd.read_parquet(folders["time"]), tmp_path / "ended"
     reads = tmp_path / "reads"
@@ -97,6 +100,7 @@ def test_losing_a_worker_changes_nothing(client, folders, tmp_path):
         assert troubled.model_ == fitted(ESTIMATORS["joint"], rows).model_
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_what_reaches_the_client_grows_with_neither_rows_nor_partitions(name, loans, passes):
     fitted(ESTIMATORS[name], dd.from_pandas(loans, npartitions=2), weighted=False)
@@ -151,6 +155,7 @@ def test_a_scorecard_is_the_maximum_likelihood_one_on_every_row(loans):
         assert np.abs(np.bincount(codes, residuals)).max() < 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ESTIMATORS)
 def test_few_rows_give_the_model_that_memory_gives(name, loans):
     rows = loans[:3000].astype({"home": "category"})
@@ -158,6 +163,7 @@ def test_few_rows_give_the_model_that_memory_gives(name, loans):
     assert estimator.model_ == fitted(ESTIMATORS[name], rows).model_
 
 
+@pytest.mark.slow
 def test_networks_and_many_classes(loans, held_out):
     def graded(rows):
         return rows.assign(status=rows.status.where(rows.age < 1.5, "old"))
@@ -169,6 +175,7 @@ def test_networks_and_many_classes(loans, held_out):
     assert error(lazy, graded(held_out)) == pytest.approx(error(whole, graded(held_out)), abs=0.01)
 
 
+@pytest.mark.slow
 def test_results_are_lazy_and_equal_those_in_memory(client, folders, loans, in_memory, tmp_path):
     rows = dd.read_parquet(folders["time"])
     joint, binner, card = in_memory.values()
@@ -252,6 +259,7 @@ def test_a_fit_on_an_array_takes_any_frame(make):
     assert np.array_equal(lazy.model_.transform(frame), lazy.model_.transform(X))
 
 
+@pytest.mark.slow
 def test_nothing_imports_dask_unless_it_is_given_some(folders, tmp_path):
     script = f"""
 import sys

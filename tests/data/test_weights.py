@@ -122,6 +122,7 @@ def test_a_thousandth_more_changes_nothing(make):
     assert whole.predict_proba(X) == pytest.approx(more.predict_proba(X), abs=1e-4)
 
 
+@pytest.mark.slow
 def test_weights_find_nothing_in_noise():
     X, amounts = noise(), np.random.default_rng(1).integers(1000, 20_000, 2000)
     for weights in (np.where(Y, 20, 1), np.where(Y, 20.001, 1), amounts, amounts / 1000):
@@ -144,6 +145,7 @@ def test_a_table_of_counts_acts_as_its_rows(make, values):
     assert counted.predict_proba(rows) == pytest.approx(listed.predict_proba(rows))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weight", [40, 40.5, 0.025])
 @pytest.mark.parametrize(("make", "shortfall"), [(Scorecard, 0.004), (JointClassifier, 0.03)])
 def test_a_thinned_class_gives_the_population_s_probabilities(make, shortfall, weight):

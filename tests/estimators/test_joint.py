@@ -40,6 +40,7 @@ def test_every_kind_of_frame_gives_the_same_model(mixed):
     assert np.array_equal(from_array.predict_proba(frames[0]), models[0].predict_proba(frames[1]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "most"),
     [
@@ -93,6 +94,7 @@ def test_the_scale_of_relative_weights_changes_no_cut(mixed, weight):
     assert np.array_equal(weighted.transform(frame), JointClassifier(3).fit_transform(frame, y))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [3000, 150_000])
 def test_the_model_does_not_depend_on_the_threads(rows, monkeypatch):
     rng = np.random.default_rng(0)

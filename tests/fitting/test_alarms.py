@@ -36,6 +36,7 @@ def true_rates(fitted, means=MEANS, **link):
     return evaluate(fitted, np.vstack([X, X]), y, np.concatenate(weights), **link)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("link", [{}, {"flip": 0.02}])
 def test_the_rate_holds_as_often_as_promised_and_is_nearly_used(link):
     rates = []
@@ -47,6 +48,7 @@ def test_the_rate_holds_as_often_as_promised_and_is_nearly_used(link):
     assert np.mean(rates) > 0.068
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("levels", [2, 4])
 def test_a_large_sample_nears_the_design_from_distributions(levels):
     found = true_rates(JointClassifier(levels=levels, false_alarm=0.01).fit(*gaussian(150_000)))
@@ -60,6 +62,7 @@ def test_a_large_sample_nears_the_design_from_distributions(levels):
     assert found.detection > known.detection - 0.008
 
 
+@pytest.mark.slow
 def test_the_cuts_move_and_not_only_the_threshold():
     X, y = gaussian(20_000)
     ours = true_rates(JointClassifier(levels=2, false_alarm=0.01).fit(X, y))
@@ -68,6 +71,7 @@ def test_the_cuts_move_and_not_only_the_threshold():
     assert ours.detection > tuned[y == 1].mean() + 0.1
 
 
+@pytest.mark.slow
 def test_held_out_alarms_prove_the_rate():
     fitted = JointClassifier(false_alarm=0.02, confidence=0.99).fit(*gaussian(6000))
     negatives, alarms = fitted.held_out_
@@ -96,6 +100,7 @@ def test_the_order_of_the_rows_changes_nothing():
     assert models[0] == models[1]
 
 
+@pytest.mark.slow
 def test_a_table_of_counts_proves_what_its_rows_do():
     X, y = gaussian(6000)
     table, counts = np.unique(np.column_stack([X.round(), y]), axis=0, return_counts=True)
@@ -113,6 +118,7 @@ def test_copies_of_the_negatives_prove_nothing_more(weights):
         JointClassifier(false_alarm=0.01).fit(X.repeat(20, axis=0), y.repeat(20), weights)
 
 
+@pytest.mark.slow
 def test_the_model_states_its_target_and_a_detection_that_holds(tmp_path):
     fitted = JointClassifier(false_alarm=0.02, confidence=0.9).fit(*gaussian(12_000))
     assert fitted.detection_ == pytest.approx(true_rates(fitted).detection, abs=0.045)
@@ -147,6 +153,7 @@ def test_no_seed_is_blind():
         assert evaluate(fitted, new, truth).detection > 0.8 * plain
 
 
+@pytest.mark.slow
 def test_the_plain_design_stands_in_for_one_that_fails_its_proof(monkeypatch):
     X, y = gaussian(6000)
     networks = alarms.alarm_networks
@@ -178,6 +185,7 @@ def test_the_rate_is_of_the_weighted_negatives():
     assert 0.035 < norm.sf(cut, 0.5) <= 0.05
 
 
+@pytest.mark.slow
 def test_one_heavy_pattern_among_many_light_ones_does_not_waste_the_rate():
     # Rare lost messages make many thresholds, but the patterns that arrive whole leave gaps.
     link = {"dropout": 0.01, "flip": 0.002}
@@ -193,6 +201,7 @@ def test_an_unreachable_rate_warns_and_stays_silent():
     assert not fitted.predict(X[:, :1] > 0.8).any()
 
 
+@pytest.mark.slow
 def test_the_negatives_that_the_error_asks_for_are_enough():
     y = np.arange(800) >= 399
     X = np.random.default_rng(0).normal(size=(800, 2)) + 9 * y[:, None]

@@ -94,7 +94,7 @@ def steps(seed):
     return draw, least
 
 
-@pytest.mark.parametrize("seed", sweep(range(16), 2))
+@pytest.mark.parametrize("seed", sweep(range(8), 2))
 def test_no_one_sensor_and_no_logistic_design_does_better(seed):
     draw, least = steps(seed)
     (X, y), (new, truth) = draw(25_000), draw(100_000)

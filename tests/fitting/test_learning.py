@@ -26,6 +26,7 @@ def linear_problem(rows, seed=0, shift=0.0):
     return X, (log_odds + rng.logistic(size=rows) > 0).astype(int), log_odds
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("budget", [{"bits": 2}, {"bits": 2, "fusion": "table"}, {"bits": 12}, {}])
 def test_noisy_xor_among_useless_columns(budget, seed):
@@ -52,6 +53,7 @@ def test_a_band_takes_one_bit(fusion):
     assert quantizer.interval_levels == (0, 1, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_bits_that_would_only_overfit_stay_unspent(seed):
     rng = np.random.default_rng(seed)
@@ -68,6 +70,7 @@ def test_more_bits_give_less_error():
     assert errors[2] < np.mean((log_odds > 0) != y) + 0.015  # near the unquantized Bayes rule
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fusion", FUSIONS)
 @pytest.mark.parametrize("name", LOSS_NAMES)
 def test_every_loss_gives_usable_probabilities_and_its_own_risk(name, fusion):
@@ -81,6 +84,7 @@ def test_every_loss_gives_usable_probabilities_and_its_own_risk(name, fusion):
     assert log_loss(y, chances) < (0.66 if (name, fusion) == ("symmetric_kl", "table") else 0.54)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fusion", "shortfall"), [*((f, 0.04) for f in FUSIONS if f != "table"), ("table", 0.08)]
 )
@@ -115,6 +119,7 @@ def test_a_rare_gaussian_gets_one_cut_at_its_threshold_and_no_slivers(class_weig
     assert error(cut) < 1.03 * error(1 + np.log(1 / share - 1) / 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("loss", ["hinge", "logistic"])
 @pytest.mark.parametrize("fusion", FUSIONS)
 def test_many_classes_share_one_quantizer_a_sensor(fusion, loss):
@@ -134,6 +139,7 @@ def test_many_classes_share_one_quantizer_a_sensor(fusion, loss):
         assert classifier.risk_ == pytest.approx(1 - classifier.score(X[:3000], y[:3000]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("budget", [{"bits": 3}, {"bits": 12}, {"bits": 24, "fusion": "additive"}])
 def test_large_data_is_counted_in_full(budget):
     X, y, _ = linear_problem(100_000)

@@ -60,6 +60,7 @@ def test_one_sensor_is_exact_over_every_distinct_value(name):
     assert classifier.risk_ == pytest.approx(best, abs=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["hinge", "logistic"])
 @pytest.mark.parametrize(("sensors", "values"), [(2, 6), (3, 4)])
 def test_a_few_sensors_reach_brute_force(name, sensors, values):

@@ -22,6 +22,7 @@ def random_column(rng, rows):
     return numbers, column.map("v{}".format, na_action="ignore") if rng.random() < 0.3 else column
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(60))
 def test_any_fit_keeps_its_promises(seed):
     rng = np.random.default_rng(seed)

@@ -27,6 +27,7 @@ def table(rows, classes=2, seed=0):
     return X, np.array(["calm", "event", "storm"])[y]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("classes", "options"),
     [
@@ -53,6 +54,7 @@ def test_every_view_of_the_model_agrees(classes, options, tmp_path):
     assert not any(rows_that_differ(fitted.model_, X).values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("false_alarm", [None, 0.02])
 def test_rows_beyond_the_sample_are_used(false_alarm, monkeypatch):
     X, y = table(30_000)
@@ -67,6 +69,7 @@ def test_rows_beyond_the_sample_are_used(false_alarm, monkeypatch):
     np.testing.assert_allclose(np.sum(fitted.model_.sensors[0].masses, axis=1), sent)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [4, 12, 45])
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("fusion", ["auto", "table", "additive", "tables"])
@@ -77,6 +80,7 @@ def test_a_few_rows_or_no_signal_still_give_a_model(rows, classes, fusion):
     assert np.isfinite(fitted.risk_)
 
 
+@pytest.mark.slow
 def test_flags_reach_the_estimator(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     X, y = table(1000)

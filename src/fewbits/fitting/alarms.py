@@ -21,7 +21,7 @@ from fewbits.randomness import stream
 from fewbits.search.fusion.discriminants import Discriminant
 from fewbits.search.fusion.rules import Rule
 from fewbits.search.joint.sample import Ranking
-from fewbits.search.network.alarms import alarm_networks, best_ladder, softened
+from fewbits.search.network.alarms import alarm_networks, improved, priced_ladder, softened
 from fewbits.search.network.ladder import Detector, Ladder
 from fewbits.search.network.network import Network
 from fewbits.search.settings import Settings
@@ -30,6 +30,7 @@ from fewbits.search.transmission import simulated
 _LEAST_SHARE, _LARGEST_SHARE = 0.5, 0.75  # of the negatives, to hold out
 _ENOUGH_ALARMS = 1000  # more negatives than yield this many would narrow the margin little
 _FEWEST_DRAWN, _MOST_DRAWN = 100_000, 1_000_000  # to hold out, where there are that many
+_MATCH = 0.95
 _ROUNDING = 1e-8  # a model's score may differ from its rule's by less than this
 
 
@@ -91,11 +92,14 @@ def proven_detector(finisher: Finisher, held_out: HeldOut) -> tuple[Finished, Al
     if not spare or held_out.size < _negatives_needed(rate, 1 - spare):
         spare = 0.0
     aimed, plain = alarm_networks(finisher.plan, ranked.sample, held_out.aim(confidence + spare))
-    found = []
+    found, least = [], 0.0
     for network, sure in [(aimed, confidence + spare), (plain, 1 - spare)][: 1 + bool(spare)]:
         network = _on_more_rows(finisher, network, held_out.aim(sure))
-        ladder = best_ladder(finisher.plan, network, held_out.aim(sure))
-        found.append((ladder, *_loudest_proven(finisher, ladder, held_out, sure)))
+        ladder = priced_ladder(network, held_out.aim(sure))
+        if ladder.detection >= least:  # or it is no match for the one that is already proven
+            ladder = improved(finisher.plan, ladder)
+            found.append((ladder, *_loudest_proven(finisher, ladder, held_out, sure)))
+            least = _MATCH * ladder.rates(found[-1][1])[1]
     positives = ranked.rows.subset(np.flatnonzero(ranked.rows.labels))
     ladder, detector, alarms = max(
         found, key=lambda own: _alarms(finisher, own[0], positives)(own[1])

@@ -45,7 +45,9 @@ class Finisher:
 
     def finished(self, network: Network) -> Finished:
         ranked, sample = self.ranked, network.sample
-        if network.maps and not network.is_settled:
+        # A pass over many times the rows looks only near each cut, so the sample goes first.
+        is_first = ranked.is_whole or ranked.evidence.worth > 10 * sample.totals.sum()
+        if network.maps and is_first and not network.is_settled:
             network = replace(network, maps=self._moves(network, sample.totals.sum()).moved(sample))
         if ranked.is_whole:
             sent = sample.patterns(network.maps)

@@ -115,6 +115,7 @@ def test_the_bounded_cost_is_the_risk_of_a_clipped_discriminant():
     np.testing.assert_allclose(cost.cells(masses), risk, rtol=1e-2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EVERY)
 def test_equal_to_enumeration_under_any_mix_of_limits(name):
     rng, divergence, solved = np.random.default_rng(len(name)), EVERY[name], 0
@@ -135,6 +136,7 @@ def test_equal_to_enumeration_under_any_mix_of_limits(name):
     assert solved >= 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["iv", "hellinger", "variational", "kink"])
 @pytest.mark.parametrize("shape", [np.sin, np.zeros_like, np.square])
 def test_branch_and_bound_equals_the_plain_program(name, shape):
@@ -163,6 +165,7 @@ def test_no_scratch_space_is_read_before_it_is_written(monkeypatch):
     assert found.cost == pytest.approx(expected, abs=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [np.sin, np.zeros_like])
 @pytest.mark.parametrize("limits", [Limits(8, min_size=400), Limits(5, 5, 30, 3000, 20)])
 def test_searching_the_corners_of_blocks_loses_nothing(shape, limits):

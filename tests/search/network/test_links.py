@@ -17,6 +17,7 @@ def gaussian(rows, means, seed=0):
     return rng.normal(size=(rows, len(means))) + np.outer(2 * y - 1, means), y
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("link", [{"flip": 0.1}, {"dropout": 0.3}, {"flip": 0.05, "dropout": 0.1}])
 def test_a_large_sample_nears_the_design_from_distributions(link):
     known = design(negative=norm(-1), positive=norm(1), levels=4, sensors=3, **link)
@@ -45,6 +46,7 @@ def test_a_copy_stands_in_for_a_lost_message():
     assert all(a.lost is not None for table in fitted.model_.fusion.tables for a in table.axes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [2, 4])
 @pytest.mark.parametrize("link", [{"flip": 0.08}, {"dropout": 0.25}])
 def test_training_for_the_link_beats_ignoring_it(classes, link):
@@ -56,6 +58,7 @@ def test_training_for_the_link_beats_ignoring_it(classes, link):
     assert errors[1] < 0.8 * errors[0]
 
 
+@pytest.mark.slow
 def test_many_sensors_are_trained_by_simulation():
     means, link = [0.4] * 14, {"flip": 0.05, "dropout": 0.1}
     fitted = JointClassifier(levels=2, **link).fit(*gaussian(12_000, means))
@@ -65,6 +68,7 @@ def test_many_sensors_are_trained_by_simulation():
     assert found.error == pytest.approx(known.error, abs=0.012)
 
 
+@pytest.mark.slow
 def test_risk_is_the_expected_loss_over_the_link():
     X, y = gaussian(2000, [1, 0.5])
     fitted = JointClassifier(fusion="table", flip=0.1, dropout=0.1).fit(X, y)

@@ -72,6 +72,7 @@ def test_a_code_depends_only_on_its_own_node(table):
         assert [(mixed[:, k] == codes[:, k]).all() for k in range(3)] == [k == j for k in range(3)]
 
 
+@pytest.mark.slow
 def test_budgets_are_kept_by_node(table):
     nodes = {"n": ["a", "b"], "m": ["c", "d"], "solo": "e"}
     by_node = JointClassifier({"n": 2, "solo": 1}, sensors=nodes).fit(*table)
@@ -81,6 +82,7 @@ def test_budgets_are_kept_by_node(table):
     assert limited.transform(table[0]).max(axis=0)[:2].tolist() == [2, 0]
 
 
+@pytest.mark.slow
 def test_counts_are_repeats_in_any_order(table):
     X, y = table[0].to_numpy()[:500], table[1][:500]
     counts = np.random.default_rng(0).integers(3, size=500)

@@ -31,14 +31,19 @@ def alarm_networks(plan: NetworkPlan, sample: Sample, rate: float) -> tuple[Netw
     return replace(aimed, sample=aimed.sample.reweighted(1 / factors)), plain
 
 
-def best_ladder(plan: NetworkPlan, network: Network, rate: float) -> Ladder:
-    """Weight the classes as the network's own fusion asks, then move its cuts for detections."""
+def priced_ladder(network: Network, rate: float) -> Ladder:
+    """The detectors near a design, with the classes weighted as its own fusion asks."""
+    network = replace(network, sample=network.sample.reweighted(_price_factors(network, rate)))
+    return Ladder(network, network.fitted_rule(), rate)
+
+
+def improved(plan: NetworkPlan, best: Ladder) -> Ladder:
+    """Move the cuts for more detections."""
 
     def ladder_of(network: Network) -> Ladder:
-        return Ladder(network, network.fitted_rule(), rate)
+        return Ladder(network, network.fitted_rule(), best.rate)
 
-    network = replace(network, sample=network.sample.reweighted(_price_factors(network, rate)))
-    best, sample = ladder_of(network), network.sample
+    network, sample = best.network, best.network.sample
     if network.maps and sample.can_hold_out:  # out-of-fold responses undo cuts that were luck
         descent = Descent(plan, {}, 2 * sample.totals.min(), sample.settings)
         start = descent.judged(best.shifted().tidied(), network.tuning)
