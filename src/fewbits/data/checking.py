@@ -37,7 +37,7 @@ def check_training(X: Any, y: Any, sample_weight: Any, class_weight: ClassWeight
     values, labels = check_labels(y, frame.rows, target)
     labels, weights, kept = with_weight(labels, check_weights(sample_weight, frame.rows))
     totals = (
-        1.0 * class_counts(labels, len(values))
+        class_counts(labels, len(values)).astype(np.float64)
         if weights is None
         else summed(labels, weights, len(values))
     )
