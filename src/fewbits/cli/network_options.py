@@ -1,27 +1,21 @@
 """The flags that describe a sensor network."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
-
-def _flag(default: Any, metavar: str, help: str) -> Any:
-    return field(default=default, metadata={"metavar": metavar, "help": help})
+from fewbits.files.settings import flag
 
 
 @dataclass(frozen=True)
 class NetworkFlags:
-    sensor: Sequence[str] = _flag((), "NODE=COLS", "A sensor that reads columns a,b,c; repeatable.")
-    flip: Sequence[str] = _flag((), "RATE", "The bit error rate; or SENSOR=RATE, repeatable.")
-    dropout: Sequence[str] = _flag(
-        (), "RATE", "The share of messages lost; or SENSOR=RATE, repeatable."
+    sensor: Sequence[str] = flag("NODE=COLS", "A sensor that reads columns a,b,c; repeatable.", ())
+    flip: Sequence[str] = flag("RATE", "The bit error rate; or SENSOR=RATE, repeatable.", ())
+    dropout: Sequence[str] = flag(
+        "RATE", "The share of messages lost; or SENSOR=RATE, repeatable.", ()
     )
-    false_alarm: float | None = _flag(
-        None, "RATE", "Detect the second class at this false-alarm rate."
-    )
-    confidence: float = _flag(
-        0.95, "P", "How sure it must be that the rate holds.  [default: 0.95]"
-    )
+    false_alarm: float | None = flag("RATE", "Detect the second class at this false-alarm rate.")
+    confidence: float = flag("P", "How sure it must be that the rate holds.  [default: 0.95]", 0.95)
 
     def __post_init__(self) -> None:
         self.options(())  # so that a bad flag is refused before any file is read
@@ -48,15 +42,15 @@ def _nodes(given: Sequence[str], columns: Sequence[str]) -> dict[str, list[str]]
     return nodes
 
 
-def _rates(flag: str, given: Sequence[str]) -> float | dict[str, float]:
+def _rates(option: str, given: Sequence[str]) -> float | dict[str, float]:
     """One rate for every sensor, or a rate for each that is named."""
     rates: dict[str, float] = {}
     for text in given or ["0"]:
         sensor, _, rate = text.rpartition("=")
         if sensor in rates or (rates and "" in (sensor, *rates)):
-            raise ValueError(f"{flag} takes one RATE, or SENSOR=RATE once for each sensor")
+            raise ValueError(f"{option} takes one RATE, or SENSOR=RATE once for each sensor")
         try:
             rates[sensor] = float(rate)
         except ValueError:
-            raise ValueError(f"{flag} takes RATE or SENSOR=RATE, not {text!r}") from None
+            raise ValueError(f"{option} takes RATE or SENSOR=RATE, not {text!r}") from None
     return rates.get("", rates)

@@ -1,1 +1,1 @@
-"""Passes over rows on Dask. Nothing else imports it until handed a Dask collection."""
+"""Passes over rows on Dask. Imported only once a Dask collection or scheduler is in use."""

@@ -68,7 +68,7 @@ class Scores:
         return total
 
     def upgraded(self, outputs: Sequence[Floats]) -> RatioLaw:
-        """RatioLaw at least as good as the sensors', which bounds what any fusion can do."""
+        """Evidence at least as good as the sensors', which bounds what any fusion can do."""
         parts = [split_onto(masses, self.step) for masses in outputs]
         return _on_lattice(parts, self.step)
 

@@ -25,7 +25,7 @@ from fewbits.estimators.tables import (
 from fewbits.fitting.bin_options import PerColumn, column_options
 from fewbits.fitting.column_bins import ColumnBins, best_column_bins, divergence_parts
 from fewbits.fitting.counting import Counts, level_counts, over_columns, tallier
-from fewbits.model import Axis, Frame, Fusion, Model, NumericQuantizer, Sensor, Table
+from fewbits.model import Axis, Fusion, Model, NumericQuantizer, Sensor, Table
 from fewbits.model.evidence import filled_shares, gini_and_ks, weight_of_evidence
 from fewbits.model.labels import level_labels
 from fewbits.model.lazy import is_lazy, lazily
@@ -258,8 +258,7 @@ class Binner(TransformerMixin, ModelEstimator):
                 else X
             )
         elif not hasattr(type(X), "over_parts"):
-            frame = model.frame(X)
-            X = Frame.of({name: frame.read(name) for name in model.columns}, frame.rows)
+            X = model.frame(X).only(model.columns)
         source = source_of(X, y, sample_weight, None)
         if len(source.classes) != len(model.classes) or set(source.classes) != set(model.classes):
             found, known = list(source.classes), list(model.classes)

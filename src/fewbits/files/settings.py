@@ -5,7 +5,8 @@ from dataclasses import MISSING, dataclass, field
 from typing import Any
 
 
-def _setting(metavar: str, meaning: str, default: Any = None) -> Any:
+def flag(metavar: str, meaning: str, default: Any = None) -> Any:
+    """A dataclass field that the command line offers as a flag."""
     return field(default=default, metadata={"metavar": metavar, "help": meaning})
 
 
@@ -13,12 +14,12 @@ def _setting(metavar: str, meaning: str, default: Any = None) -> Any:
 class Reading:
     """How a file is written. What is left unset is settled from the file itself."""
 
-    separator: str | None = _setting("CHAR", "What separates the fields: a character, or 'tab'.")
-    decimal: str | None = _setting("MARK", "The decimal mark, '.' or ','.")
-    encoding: str | None = _setting("NAME", "The text encoding, such as cp1251.")
-    header_row: int | None = _setting("N", "The row of the column names, from 1; 0 if none.")
-    sheet: str | None = _setting("NAME", "The sheet of a workbook.")
-    missing: Sequence[str] = _setting("TEXT", "A further spelling of missing; repeatable.", ())
+    separator: str | None = flag("CHAR", "What separates the fields: a character, or 'tab'.")
+    decimal: str | None = flag("MARK", "The decimal mark, '.' or ','.")
+    encoding: str | None = flag("NAME", "The text encoding, such as cp1251.")
+    header_row: int | None = flag("N", "The row of the column names, from 1; 0 if none.")
+    sheet: str | None = flag("NAME", "The sheet of a workbook.")
+    missing: Sequence[str] = flag("TEXT", "A further spelling of missing; repeatable.", ())
     # Not flags: what a model remembers. Each gives way where the file cannot be read with it.
     usual_decimal: str | None = None
     usual_encoding: str | None = None
@@ -39,11 +40,11 @@ class Reading:
 class Roles:
     """What the columns of training data are for. Any column not named here is a feature."""
 
-    target: str = _setting("COL", "The column of class labels.", MISSING)
-    weight: str | None = _setting("COL", "A column of row weights.")
-    drop: Sequence[str] = _setting("COLS", "Columns to leave out, as a,b or repeated.", ())
-    categorical: Sequence[str] = _setting("COLS", "Columns to read as categories, as written.", ())
-    numeric: Sequence[str] = _setting("COLS", "Columns that must be used, as numbers.", ())
+    target: str = flag("COL", "The column of class labels.", MISSING)
+    weight: str | None = flag("COL", "A column of row weights.")
+    drop: Sequence[str] = flag("COLS", "Columns to leave out, as a,b or repeated.", ())
+    categorical: Sequence[str] = flag("COLS", "Columns to read as categories, as written.", ())
+    numeric: Sequence[str] = flag("COLS", "Columns that must be used, as numbers.", ())
 
     @property
     def expected(self) -> list[str]:

@@ -30,7 +30,7 @@ from fewbits.search.transmission import simulated
 _LEAST_SHARE, _LARGEST_SHARE = 0.5, 0.75  # of the negatives, to hold out
 _ENOUGH_ALARMS = 1000  # more negatives than yield this many would narrow the margin little
 _FEWEST_DRAWN, _MOST_DRAWN = 100_000, 1_000_000  # to hold out, where there are that many
-_MATCH = 0.95
+_MATCH = 0.95  # of the proven detections; a backup below this is not worth improving
 _ROUNDING = 1e-8  # a model's score may differ from its rule's by less than this
 
 

@@ -4,7 +4,7 @@ import copy
 import math
 import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple, TypeAlias
 
@@ -55,6 +55,10 @@ class Frame:
         frame._positions = {name: j for j, name in enumerate(columns)}
         frame._held = dict(enumerate(columns.values()))
         return frame
+
+    def only(self, names: Iterable[str]) -> "Frame":
+        """These columns, and no others."""
+        return Frame.of({name: self.read(name) for name in names}, self.rows)
 
     def match(self, names: Sequence[str], *, by_name: bool = True) -> "Frame":
         """A view with a model's columns: by name where both sides have names, else by position."""

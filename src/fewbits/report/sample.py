@@ -61,7 +61,7 @@ class ReportRows:
 
 
 def _effective_rows(model: Model, frame: Frame, labels: Ints, weights: Floats) -> float:
-    own = Frame.of({name: frame.read(name) for name in model.columns}, frame.rows)
+    own = frame.only(model.columns)
     kept = np.flatnonzero(weights)
     present, labels = np.unique(labels[kept], return_inverse=True)
     rows = Training(own, tuple(present), labels, weights[kept], np.ones(0), None, kept, True)

@@ -1,4 +1,4 @@
-"""Every statistical constant of the searches, each with its reason.
+"""The searches' statistical constants, with their reasons.
 
 `benchmarks/ablation.py` switches each mechanism off through these. Limits on memory and time, and
 numerical tolerances, stay beside the code that needs them.
@@ -85,7 +85,7 @@ class Settings(NamedTuple):
     teacher_growth: Growth = Growth(6, 200, 0.005, 5.0)
     design_negatives: int = 3000  # beyond these, a negative does more to narrow the proof's margin
     held_positives: float = 0.2  # the share that shows the detection
-    trust: tuple[float, float] = (0.3, 0.7)  # in that fit: less is no use, and more blurs edges
+    trust: tuple[float, float] = (0.3, 0.7)  # in the teacher: less is no use, more blurs edges
     least_class_rows: float = 100.0  # that pricing a false alarm must leave to each class
     widest_gap: float = 0.04  # of the rate, between detectors: half of it goes unused
     shift_price: float = 0.005  # in detections, so that of equal detectors the unshifted wins

@@ -14,7 +14,15 @@ from fewbits.search.fusion.logistic import probabilities
 from fewbits.search.fusion.objective import Objective
 from fewbits.search.fusion.rules import Rule
 from fewbits.search.joint.additive import AdditiveState
-from fewbits.search.joint.budget import Budget, Maps, bits_of, bits_spent, levels_of, renumbered
+from fewbits.search.joint.budget import (
+    Budget,
+    Maps,
+    bits_of,
+    bits_spent,
+    cuts_of,
+    levels_of,
+    renumbered,
+)
 from fewbits.search.joint.least_risk import risk_state, union_price
 from fewbits.search.joint.levels import AFRESH, THOROUGH
 from fewbits.search.joint.local import POLISH_RESOLUTION, LocalSearch
@@ -51,9 +59,7 @@ def best_sensor(sample: Sample, budget: Budget, objective: Objective) -> Maps:
             level_of = sample.single_level(j)
             losses = np.ascontiguousarray(-sample.histogram(j).T)
             cheapest_path(losses, float(blind.prices[j, 1]), level_of)
-            if (level_of[1:-1] != level_of[:-2]).sum() > 1 and len(set(level_of.tolist())) <= most[
-                j
-            ]:
+            if len(cuts_of(level_of)) > 1 and len(set(level_of.tolist())) <= most[j]:
                 states.append(blind.with_maps({j: renumbered(level_of)}))
     return min(
         states, key=lambda s: s.objective + rows * luck(sample, s.maps, error, rows), default=blind

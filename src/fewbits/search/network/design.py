@@ -36,8 +36,7 @@ class NetworkPlan(Plan):
         """The plan with a budget that grows fixed at what held-out rows support."""
         if not self.budget.grows:
             return self
-        nodes = {j: Node(sample, own, {}) for j, own in enumerate(self.columns) if len(own) > 1}
-        readings = self._garbled(self._readings(sample, _opinions(nodes, sample)))
+        readings = self._garbled(self._readings(sample, self._unaided(sample)))
         total = enough_bits(readings, self.goal, FUSIONS[self.fusion])
         return replace(self, budget=Budget(self.budget.levels, total))
 
@@ -75,8 +74,7 @@ class NetworkPlan(Plan):
 
     def rough_network(self, sample: Sample) -> Network:
         """A design in which no sensor allows for the links, nor any node for the others."""
-        nodes = {j: Node(sample, own, {}) for j, own in enumerate(self.columns) if len(own) > 1}
-        alone = _opinions(nodes, sample)
+        alone = self._unaided(sample)
         return self._start(self._readings(sample, alone), alone)
 
     def wired(
@@ -91,6 +89,11 @@ class NetworkPlan(Plan):
     @property
     def _is_noisy(self) -> bool:
         return not all(link.is_perfect for link in self.links)
+
+    def _unaided(self, sample: Sample) -> dict[int, Local]:
+        """Every node's opinion, with no design on single columns to build on."""
+        nodes = {j: Node(sample, own, {}) for j, own in enumerate(self.columns) if len(own) > 1}
+        return _opinions(nodes, sample)
 
     def _nodes(self, sample: Sample) -> dict[int, Node]:
         """The sensors that have several columns and may send something."""
