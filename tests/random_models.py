@@ -1,6 +1,8 @@
 """Seeded random models of every shape, rows that probe their edges, and a naive oracle."""
 
 import math
+import re
+import unicodedata
 
 import numpy as np
 
@@ -157,7 +159,9 @@ def is_text(quantizer):
 def probes(quantizer):
     """Every cut and special value, the doubles and floats either side, and what is unusual."""
     if is_text(quantizer):
-        return [*quantizer.categories, *AWKWARD_TEXT[-6:], "never seen", None]
+        respelt = [f" {category.upper()}\t" for category in quantizer.categories]
+        respelt += ["e\u0301", "\u00a0a", "1.0", "", "N/A", "?", "None", "none"]
+        return [*quantizer.categories, *respelt, *AWKWARD_TEXT[-6:], "never seen", None]
     if isinstance(quantizer, CategoricalQuantizer):
         edges = np.array(quantizer.categories, dtype=float)
     else:
@@ -191,10 +195,33 @@ def naive_code(quantizer, row):
     if value is None or value != value:
         return quantizer.missing
     if isinstance(quantizer, CategoricalQuantizer):
-        pairs = zip(quantizer.categories, quantizer.category_levels, strict=True)
-        return next((level for category, level in pairs if category == value), quantizer.unseen)
+        return naive_category(quantizer, value)
     ordinary = quantizer.interval_levels[sum(cut <= value for cut in quantizer.cuts)]
     return next((level for text, level in quantizer.special if float(text) == value), ordinary)
+
+
+def naive_category(quantizer, value):
+    """The level of the one category that is nearest in spelling, or that has the same float32."""
+
+    def bare(text):
+        return re.sub("[ \t\r\n\u00a0]", "", text)
+
+    def loose(text):
+        return unicodedata.normalize("NFC", bare(text)).lower()
+
+    levels = dict(zip(quantizer.categories, quantizer.category_levels, strict=True))
+    if value in levels:
+        return levels[value]
+    if not isinstance(value, str):
+        return (
+            levels[0.1] if 0.1 in levels and value == float(np.float32(0.1)) else quantizer.unseen
+        )
+    for alike in (bare, loose):
+        if len(found := [c for c in levels if alike(c) == alike(value)]) == 1:
+            return levels[found[0]]
+    if value == "None" or loose(value) in ("", "n/a", "?", "null", "nan"):
+        return quantizer.missing
+    return levels.get("1", quantizer.unseen) if value == "1.0" else quantizer.unseen
 
 
 def naive_scores(fusion, codes):

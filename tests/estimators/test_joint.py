@@ -213,8 +213,11 @@ def test_columns_are_matched_by_name(mixed):
     frame = pd.DataFrame(mixed[0])
     classifier = JointClassifier(3).fit(frame, mixed[1])
     assert np.array_equal(classifier.predict(frame.iloc[:, ::-1]), classifier.predict(frame))
-    with pytest.raises(ValueError, match="no column 'depth'"):
-        classifier.predict(frame.drop(columns="depth"))
+    used = [name for name, bits in classifier.bits_.items() if bits]
+    assert len(used) < frame.shape[1]
+    assert np.array_equal(classifier.predict(frame[used]), classifier.predict(frame))
+    with pytest.raises(ValueError, match=f"no column '{used[0]}'"):
+        classifier.predict(frame.drop(columns=used[0]))
 
 
 def test_a_margin_loss_is_refused_for_three_classes():

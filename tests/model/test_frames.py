@@ -108,7 +108,7 @@ def test_long_doubles_are_never_merged_silently():
         Frame(np.array([[one], [np.nextafter(one, 2 * one)]])).column("x0")
 
 
-@pytest.mark.parametrize("data", [COLUMNS, "rows.csv", None])
+@pytest.mark.parametrize("data", [{1, 2}, "rows.csv", None])
 def test_what_is_no_table_is_refused_by_its_type(data):
     with pytest.raises(TypeError, match=f"X must be a data frame.*not {type(data).__name__}"):
         MODEL.transform(data)

@@ -87,7 +87,7 @@ def test_any_changed_value_is_refused_or_gives_a_model_that_works(seed, path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b'{"format": "fewbits", "version": 2, "model": {"new": 1}}', "upgrade fewbits"),
+        (b'{"format": "fewbits", "version": 3, "model": {"new": 1}}', "upgrade fewbits"),
         (b'{"format": "other", "version": 1}', "not a fewbits model"),
         (b'{"format": "fewbits", "version": 1}', "damaged"),
         (pickle.dumps({"a": 1}), "damaged"),

@@ -16,7 +16,8 @@ from fewbits.report import html_report, rules
 from fewbits.report.performance import ObservedPerformance, information
 from fewbits.report.sample import ReportRows
 
-pytestmark = pytest.mark.filterwarnings("error")
+# The random models are probed mostly with values that they have not seen.
+pytestmark = pytest.mark.filterwarnings("error", "ignore::fewbits.model.meanings.UnseenWarning")
 
 HOSTILE = '"><script>alert(1)</script><img src=x onerror=a()>$\\frac$&amp;'
 

@@ -36,7 +36,8 @@ class ModelEstimator(BaseEstimator):
         return X if is_lazy(X) else self._frame(X)
 
     def _frame(self, X: Any) -> Frame:
-        model, frame = self._model(), Frame(X)
+        model = self._model()
+        frame = Frame.given(X, model.columns)
         if not frame.named and len(frame.names) != self.n_features_in_:
             raise ValueError(
                 f"X has {len(frame.names)} features, but {type(self).__name__} is expecting "

@@ -3,16 +3,10 @@
 from fewbits.model import (
     CategoricalQuantizer,
     ColumnQuantizer,
-    GroupQuantizer,
     Model,
     NumericQuantizer,
-    Quantizer,
+    parts_of,
 )
-
-
-def parts_of(quantizer: Quantizer) -> tuple[ColumnQuantizer, ...]:
-    """The quantizer of each column that a sensor reads."""
-    return quantizer.parts if isinstance(quantizer, GroupQuantizer) else (quantizer,)
 
 
 def column_quantizers(model: Model) -> list[ColumnQuantizer]:

@@ -15,7 +15,7 @@ def remembering(model: Model, reading: Reading) -> Model:
 
     Numbers that mean missing also go into the quantizers, so the exports and Python heed them.
     """
-    conventions = Conventions(tuple(reading.missing), reading.decimal, reading.encoding)
+    conventions = Conventions(tuple(reading.missing), reading.decimal, reading.encoding)  # type: ignore[arg-type]
     spellings = pl.Series(conventions.missing, dtype=pl.String)
     codes = parse(spellings, reading.decimal or ".").drop_nulls().drop_nans().to_list()
     sensors = (structs.replace(s, quantizer=_heeding(s.quantizer, codes)) for s in model.sensors)

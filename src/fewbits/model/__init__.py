@@ -1,9 +1,10 @@
 """The fitted result: quantizers, a fusion rule and their file. It predicts and never fits."""
 
 from fewbits.model.calibration import Calibration
+from fewbits.model.conventions import Conventions, Notation
 from fewbits.model.frames import Categories, Frame, Value
 from fewbits.model.fusion import LOST, Axis, Fusion, Table
-from fewbits.model.model import Alarms, Conventions, Model, Sensor, load
+from fewbits.model.model import Alarms, Model, Sensor, load
 from fewbits.model.points import Points
 from fewbits.model.quantizers import (
     CategoricalQuantizer,
@@ -13,6 +14,7 @@ from fewbits.model.quantizers import (
     Quantizer,
     bits_for,
     cut_between,
+    parts_of,
 )
 
 __all__ = [
@@ -28,6 +30,7 @@ __all__ = [
     "Fusion",
     "GroupQuantizer",
     "Model",
+    "Notation",
     "NumericQuantizer",
     "Points",
     "Quantizer",
@@ -37,4 +40,5 @@ __all__ = [
     "bits_for",
     "cut_between",
     "load",
+    "parts_of",
 ]

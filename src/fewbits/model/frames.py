@@ -1,10 +1,9 @@
 """One view of NumPy, pandas, Polars and Arrow input: named columns of numbers or categories."""
 
 import copy
-import math
 import sys
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple, TypeAlias
 
@@ -21,17 +20,34 @@ class Categories(NamedTuple):
     values: list[Value]
     indices: Ints
 
+    def renamed(self, values: Sequence[Value | None]) -> "Categories":
+        """With these in place of its values. Equal ones merge, and None or NaN is missing."""
+        places: dict[Value, int] = {}
+        moved = [-1 if v is None or v != v else places.setdefault(v, len(places)) for v in values]
+        is_same = len(places) == len(values)
+        return Categories(
+            list(places), self.indices if is_same else np.array([*moved, -1]).take(self.indices)
+        )
+
+
+Column: TypeAlias = Array | Categories
+Readers: TypeAlias = Mapping[str, Callable[[Column], Column]]
+
 
 class Frame:
     """Columns of an array or a data frame, converted one at a time and never changed.
 
-    An array's columns are called `x0`, `x1` and so on, and `named` is false.
+    An array's columns are called `x0`, `x1` and so on, and `named` is false. Data whose type
+    says that it `is_read`, as the reader of files gives it, has its meanings already.
     """
 
     def __init__(self, data: Any) -> None:
         self._array: Array | None = None
         self._native: Any = None
-        self._held: dict[int, Array | Categories] = {}  # a fit reads a column several times
+        self._held: dict[int, Column] = {}  # a fit reads a column several times
+        self._meant: dict[str, Column] = {}
+        self._readers: Readers = {}
+        self._is_read = getattr(type(data), "is_read", False) is True
         if not isinstance(data, np.ndarray | list | tuple):
             self._native = _as_data_frame(data)
         self.named = self._native is not None
@@ -48,7 +64,7 @@ class Frame:
             raise ValueError(f"column {Counter(self.names).most_common(1)[0][0]!r} appears twice")
 
     @classmethod
-    def of(cls, columns: Mapping[str, Array | Categories], rows: int) -> "Frame":
+    def of(cls, columns: Mapping[str, Column], rows: int) -> "Frame":
         """A frame of columns that `read` gave."""
         frame = cls(np.empty((rows, 0)))
         frame.named, frame.names = True, tuple(columns)
@@ -56,17 +72,43 @@ class Frame:
         frame._held = dict(enumerate(columns.values()))
         return frame
 
+    @classmethod
+    def given(cls, data: Any, names: Collection[str]) -> "Frame":
+        """As `Frame(data)`, where a dict, or a series that these `names` index, may be one row."""
+        if isinstance(data, Frame):
+            return data
+        is_series = hasattr(data, "iloc") and data.ndim == 1
+        if is_series and data.index.dtype.kind == "O" and any(n in data.index for n in names):
+            data = dict(data.items())
+        if not isinstance(data, Mapping):
+            return cls(data)
+        columns = {str(key): np.array(cells, object, ndmin=1) for key, cells in data.items()}
+        if len(shapes := {column.shape for column in columns.values()}) != 1:
+            raise ValueError("a dict must give every column one value, or as many as the others")
+        return cls.of(columns, shapes.pop()[0])
+
     def only(self, names: Iterable[str]) -> "Frame":
         """These columns, and no others."""
         return Frame.of({name: self.read(name) for name in names}, self.rows)
 
-    def match(self, names: Sequence[str], *, by_name: bool = True) -> "Frame":
-        """A view with a model's columns: by name where both sides have names, else by position."""
+    def match(
+        self, names: Sequence[str], *, by_name: bool = True, needed: Collection[str] | None = None
+    ) -> "Frame":
+        """A view with a model's columns: by name where both sides have names, else by position.
+
+        By name, a column that is not `needed` may be absent, and is then missing in every row.
+        """
         absent = [name for name in names if name not in self._positions]
         if self.named and not absent:
             return self
-        if self.named and by_name:
-            raise ValueError(f"the data has no column {', '.join(map(repr, absent))}")
+        lacking = absent if needed is None else [name for name in absent if name in needed]
+        if self.named and lacking and by_name:
+            raise ValueError(f"the data has no column {', '.join(map(repr, lacking))}")
+        if self.named and not lacking and (by_name or len(names) != len(self.names)):
+            view = copy.copy(self)
+            view._meant = self._meant | dict.fromkeys(absent, np.broadcast_to(np.nan, self.rows))
+            view._positions = self._positions | dict.fromkeys(absent, -1)
+            return view
         if len(names) != len(self.names):
             raise ValueError(
                 f"X has {len(self.names)} features, but the model is expecting {len(names)} "
@@ -76,7 +118,15 @@ class Frame:
         view._positions = {name: j for j, name in enumerate(names)}
         return view
 
-    def column(self, name: str) -> Array | Categories:
+    def reading(self, readers: Readers) -> "Frame":
+        """A view in which these columns pass through their readers, once, when first read."""
+        if self._is_read or self._readers is readers:
+            return self
+        view = copy.copy(self)
+        view._readers, view._meant = readers, dict(self._meant)
+        return view
+
+    def column(self, name: str) -> Column:
         """The column as its type suggests; numbers are floats, with NaN for missing."""
         column = self.read(name)
         if isinstance(column, Categories):
@@ -107,20 +157,20 @@ class Frame:
 
     def categories(self, name: str) -> Categories:
         """The column as categories, whatever its type."""
-        column = self.read(name)
-        if isinstance(column, Categories):
-            return column
-        if column.dtype.kind in "OUS":
-            return _categories_of_objects(name, column)
-        return _tidied(name, *np.unique(column, return_inverse=True))
+        return as_categories(name, self.read(name))
 
-    def read(self, name: str) -> Array | Categories:
-        """The column as it is held: an array of any usable type, or categories."""
+    def read(self, name: str) -> Column:
+        """The column as an array of any usable type, or as categories."""
+        if name in self._readers and name not in self._meant:
+            self._meant[name] = self._readers[name](self._as_held(name))
+        return self._meant[name] if name in self._meant else self._as_held(name)
+
+    def _as_held(self, name: str) -> Column:
         position = self._positions[name]
         if position in self._held:
             return self._held[position]
         if self._array is not None:
-            column: Array | Categories = self._array[:, position]
+            column: Column = self._array[:, position]
         elif hasattr(self._native, "iloc"):
             column = _read_pandas(name, self._native[self._keys[position]])
         else:
@@ -130,6 +180,14 @@ class Frame:
         elif column.dtype.kind not in "biufOUS":
             raise _unusable(name, column.dtype)
         return column
+
+
+def as_categories(name: str, column: Column) -> Categories:
+    if isinstance(column, Categories):
+        return column
+    if column.dtype.kind in "OUS":
+        return _categories_of_objects(name, column)
+    return _tidied(name, *np.unique(column, return_inverse=True))
 
 
 def _as_data_frame(data: Any) -> Any:
@@ -169,7 +227,7 @@ def _as_matrix(data: Any) -> Array:
     return matrix
 
 
-def _read_pandas(name: str, series: Any) -> Array | Categories:
+def _read_pandas(name: str, series: Any) -> Column:
     dtype = series.dtype
     if isinstance(dtype, np.dtype):
         return np.asarray(series.to_numpy())
@@ -185,7 +243,7 @@ def _read_pandas(name: str, series: Any) -> Array | Categories:
     return _tidied(name, values, indices)
 
 
-def _read_narwhals(name: str, series: Any) -> Array | Categories:
+def _read_narwhals(name: str, series: Any) -> Column:
     import narwhals as nw
 
     series = series.alias("")  # Polars takes a name like `^a$` for a pattern
@@ -241,11 +299,9 @@ def _categories_of_objects(name: str, column: Array) -> Categories:
 def _tidied(name: str, distinct: Any, indices: Ints) -> Categories:
     """Turn the values into plain Python ones, and every spelling of missing into index -1."""
     values = distinct.tolist() if hasattr(distinct, "tolist") else distinct
-    plain = [value if type(value) is str else _plain(name, value) for value in values]
-    present = np.array([value is not None for value in plain] + [False])
-    if not present[:-1].all():
-        indices = np.where(present, np.cumsum(present) - 1, -1)[indices]
-    return Categories([value for value in plain if value is not None], indices)
+    return Categories(values, indices).renamed(
+        [value if type(value) is str else _plain(name, value) for value in values]
+    )
 
 
 def _plain(name: str, value: Any) -> Value | None:
@@ -258,8 +314,8 @@ def _plain(name: str, value: Any) -> Value | None:
     pandas = sys.modules.get("pandas")
     if value is None or (pandas is not None and (value is pandas.NA or value is pandas.NaT)):
         return None
-    if isinstance(value, float) and math.isnan(value):
-        return None
+    if pandas is not None and isinstance(value, pandas.Interval):  # as `cut` gives
+        return str(value)
     if isinstance(value, str | int | float):
         return value
     raise _unusable(name, type(value).__name__)

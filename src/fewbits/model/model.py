@@ -7,19 +7,21 @@ from functools import cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from fewbits.arrays import Array, Floats, Ints
 from fewbits.model import storage
 from fewbits.model.calibration import Calibration
-from fewbits.model.frames import Frame, Value
+from fewbits.model.conventions import Conventions, Notation
+from fewbits.model.frames import Frame, Readers, Value
 from fewbits.model.fusion import LOST, Fusion, decide
 from fewbits.model.labels import level_labels
 from fewbits.model.lazy import is_lazy, lazily
 from fewbits.model.limits import MAX_CELLS, require
 from fewbits.model.lost import averaged_scores
+from fewbits.model.meanings import Meaning, meaning_of, read_aloud
 from fewbits.model.points import Points
-from fewbits.model.quantizers import GroupQuantizer, Quantizer, bits_for
+from fewbits.model.quantizers import GroupQuantizer, Quantizer, bits_for, parts_of
 from fewbits.threads import blocks, thread_map
 
 _BLOCK_ROWS = 2**15  # few enough that a block of a row-major array stays in cache
@@ -49,17 +51,6 @@ class Sensor(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
         """How often each level is sent; equal shares if that is not known."""
         totals = np.array([sum(row) for row in self.masses])
         return totals / totals.sum() if totals.any() else np.full(self.levels, 1 / self.levels)
-
-
-class Conventions(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """How the training file was said to be written. Only the reader of files uses this."""
-
-    missing: tuple[str, ...] = ()
-    decimal: str | None = None
-    encoding: str | None = None
-
-    def __post_init__(self) -> None:
-        require(self.decimal in (None, ".", ","), "the decimal mark is neither '.' nor ','")
 
 
 class Alarms(Struct, frozen=True, forbid_unknown_fields=True):
@@ -99,6 +90,9 @@ class Model(
     `columns` is the order of an array's columns. A data frame is matched by name, unless the
     model was fitted on an array (`named` is false) and the frame has other names. Given a Dask
     collection, the methods that take rows return one, and compute nothing.
+
+    Of two `classes`, the one at `event` is what alarms, points and weights of evidence are about.
+    Scores are always relative to the first class.
     """
 
     kind: Literal["joint", "binner", "scorecard", "design"]
@@ -113,6 +107,7 @@ class Model(
     card: Points | None = None
     conventions: Conventions = Conventions()
     alarms: Alarms | None = None
+    event: Literal[0, 1] = 1
 
     def __post_init__(self) -> None:
         levels = [sensor.levels for sensor in self.sensors]
@@ -124,6 +119,12 @@ class Model(
         count = self.fusion.classes
         require(len(set(self.classes)) == len(self.classes) == count, "the classes do not fit")
         require(all(len(m) == count for s in self.sensors for m in s.masses), "masses do not fit")
+        require(self.event == 1 or count == 2, "only one of two classes can be the event")
+        for meaning in (self.meanings.get(own.column) for own in self.conventions.columns):
+            if meaning is not None:
+                known = {None, *getattr(meaning.quantizer, "categories", ())}
+                spelt = {value for _, value in meaning.notation.spellings}
+                require(spelt <= known, "a spelling stands for no category")
         self.fusion.check_levels(levels)
         if self.card is not None:
             require(list(map(len, self.card.by_sensor)) == levels, "the points do not fit")
@@ -139,9 +140,31 @@ class Model(
         mixed = len(set(map(type, self.classes))) > 1
         return np.array(self.classes, dtype=object if mixed else None)
 
+    @property
+    def positive(self) -> Value | None:
+        """The event, of two classes."""
+        return self.classes[self.event] if len(self.classes) == 2 else None
+
+    @cached_property
+    def meanings(self) -> dict[str, Meaning]:
+        """How to read the cells of each column that bears on a code. No other need be given."""
+        notations = {own.column: own for own in self.conventions.columns}
+        return {
+            q.column: meaning_of(q, notations.get(q.column, Notation(q.column)), self.conventions)
+            for sensor in self.sensors
+            for q in parts_of(sensor.quantizer)
+            if sensor.levels > 1 and q.levels > 1
+        }
+
+    @cached_property
+    def _readers(self) -> Readers:
+        return {name: partial(read_aloud, meaning) for name, meaning in self.meanings.items()}
+
     def frame(self, X: Any) -> Frame:
-        """`X` with this model's columns found in it."""
-        return (X if isinstance(X, Frame) else Frame(X)).match(self.columns, by_name=self.named)
+        """`X` with this model's columns found in it, and their cells read as it means them."""
+        frame = Frame.given(X, self.columns)
+        found = frame.match(self.columns, by_name=self.named, needed=self.meanings)
+        return found.reading(self._readers)
 
     def transform(self, X: Any) -> Ints:
         """What the sensors send: shape (rows, sensors), all zero for an unused sensor."""
@@ -346,4 +369,7 @@ def _received(sensor: Sensor, frame: Frame) -> Ints:
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a saved model. The file is data only, and nothing in it is run."""
-    return storage.read(path, Model)
+    model, version = storage.read(path, Model)
+    if version == 1:
+        return structs.replace(model, conventions=structs.replace(model.conventions, exact=True))
+    return model

@@ -113,7 +113,11 @@ class NumericQuantizer(_Stored, frozen=True, tag="numeric"):
 
 
 class CategoricalQuantizer(_Stored, frozen=True, tag="categorical"):
-    """The level of each category. Categories match by value: 1 is 1.0, and is not "1"."""
+    """The level of each category. Categories match by value: 1 is 1.0.
+
+    `pooled` is the share of the training readings whose categories are not listed, and so are sent
+    as `unseen`. `text` says that the column holds text, where no listed category shows it.
+    """
 
     column: str
     levels: int = 1
@@ -121,12 +125,15 @@ class CategoricalQuantizer(_Stored, frozen=True, tag="categorical"):
     category_levels: tuple[int, ...] = ()
     missing: int = 0
     unseen: int = 0
+    pooled: float = 0.0
+    text: bool = False
 
     def __post_init__(self) -> None:
         count = len(self.categories)
         require(count <= MAX_CATEGORIES, f"{self.column!r} has over {MAX_CATEGORIES:,} categories")
         require(len(self.category_levels) == count, "a category has no level")
         require(len(self.level_of) == count, "a category is repeated")
+        require(0 <= self.pooled <= 1, "a share of pooled categories is invalid")
         infinite = math.inf in self.level_of or -math.inf in self.level_of
         require(not infinite, f"column {self.column!r} has infinity as a category")
         _check_levels(self.levels, self.missing, self.unseen, *self.category_levels)
@@ -134,6 +141,10 @@ class CategoricalQuantizer(_Stored, frozen=True, tag="categorical"):
     @property
     def columns(self) -> tuple[str, ...]:
         return (self.column,)
+
+    @cached_property
+    def holds_text(self) -> bool:
+        return self.text or any(isinstance(category, str) for category in self.categories)
 
     @cached_property
     def level_of(self) -> dict[Value, int]:
@@ -188,3 +199,8 @@ class GroupQuantizer(_Stored, frozen=True, tag="group"):
 
 
 Quantizer: TypeAlias = NumericQuantizer | CategoricalQuantizer | GroupQuantizer
+
+
+def parts_of(quantizer: Quantizer) -> tuple[ColumnQuantizer, ...]:
+    """The quantizer of each column that a sensor reads."""
+    return quantizer.parts if isinstance(quantizer, GroupQuantizer) else (quantizer,)

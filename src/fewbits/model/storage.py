@@ -10,7 +10,7 @@ from fewbits.atomic import write_text
 from fewbits.model.limits import MAX_FILE_BYTES
 
 FORMAT = "fewbits"
-VERSION = 1
+VERSION = 2
 
 Stored = TypeVar("Stored")
 
@@ -33,13 +33,14 @@ def _check_size(path: str | os.PathLike[str], size: int) -> None:
         raise ValueError(f"{path} is larger than a model file may be, {MAX_FILE_BYTES >> 20} MiB")
 
 
-def read(path: str | os.PathLike[str], kind: type[Stored]) -> Stored:
+def read(path: str | os.PathLike[str], kind: type[Stored]) -> tuple[Stored, int]:
+    """The record, and the version that it was saved in."""
     _check_size(path, Path(path).stat().st_size)
     try:
         text = Path(path).read_text(encoding="utf-8-sig")
         envelope = msgspec.json.decode(text, type=_Envelope)
-        if envelope.format == FORMAT and envelope.version == VERSION:
-            return msgspec.json.decode(envelope.model, type=kind)
+        if envelope.format == FORMAT and 1 <= envelope.version <= VERSION:
+            return msgspec.json.decode(envelope.model, type=kind), envelope.version
     except (msgspec.MsgspecError, UnicodeError, RecursionError, OverflowError) as error:
         raise ValueError(f"{path} is damaged or is not a fewbits model: {error}") from None
     if envelope.format == FORMAT and envelope.version > VERSION:
