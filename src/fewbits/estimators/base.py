@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from fewbits.arrays import Array, Floats
 from fewbits.model import Frame, Model
 from fewbits.model.lazy import is_lazy
+from fewbits.model.remembering import remembered
 
 
 class ModelEstimator(BaseEstimator):
@@ -17,7 +18,10 @@ class ModelEstimator(BaseEstimator):
 
     model_: Model
 
-    def _keep(self, model: Model) -> None:
+    def _keep(self, model: Model, X: Any) -> None:
+        """Store the model of `X`, with how its file was written if it came from the reader."""
+        if hasattr(type(X), "conventions") and X.conventions is not None:
+            model = remembered(model, X.conventions)
         self.model_ = model
         self.classes_ = model.labels
         self.bits_ = model.bits

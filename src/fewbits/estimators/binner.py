@@ -145,7 +145,7 @@ class Binner(TransformerMixin, ModelEstimator):
             for j, own in enumerate(options.values())
         ]
         self._library, self._was_in_parts = library_of(X), not isinstance(source, InMemory)
-        self._finish(training, columns)
+        self._finish(X, training, columns)
         warn_of({name: column.bins.given_up for name, column in self._columns.items()})
         return self
 
@@ -223,10 +223,10 @@ class Binner(TransformerMixin, ModelEstimator):
         masses = source.class_totals * training.class_weights
         return np.asarray(masses / masses.sum())
 
-    def _finish(self, training: Training, columns: list[_Column]) -> None:
+    def _finish(self, X: Any, training: Training, columns: list[_Column]) -> None:
         names = training.frame.names
         self._columns = ByColumn(zip(names, columns, strict=True), names)
-        self._keep(_model_of(training, columns))
+        self._keep(_model_of(training, columns), X)
         self.cuts_ = cuts_by_column(self.model_)
         self.trends_ = ByColumn(((n, c.bins.trend) for n, c in self._columns.items()), names)
         proven = {name: self._proven_over(column.bins) for name, column in self._columns.items()}

@@ -127,7 +127,7 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
         alarms = model.alarms
         self.held_out_ = alarms and Proof(alarms.negatives, alarms.false_alarms)
         self.detection_ = alarms and alarms.detection
-        self._keep(model)
+        self._keep(model, X)
         return self
 
     def transform(self, X: Any) -> Ints:

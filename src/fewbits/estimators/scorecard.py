@@ -125,7 +125,7 @@ class Scorecard(ClassifierMixin, ModelClassifier):
         request = CardRequest(options, most[0], most[1], points, whole_points, settings)
         with interruptible(), one_blas_thread():
             model, self._counts, trends, notes = fit_card(source, rows, evidence, request)
-        self._keep(model)
+        self._keep(model, X)
         self._library, self.columns_, self.cuts_ = (
             library_of(X),
             list(trends),

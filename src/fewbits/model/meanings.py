@@ -277,13 +277,16 @@ def missing_words(stated: Iterable[str]) -> dict[str, float | None]:
 
 def missing_codes(conventions: Conventions) -> list[float]:
     """The numbers that were said to mean missing, and their 32-bit twins."""
-    numbers = []
-    for text in conventions.missing:
-        try:
-            numbers.append(float(text.replace(conventions.decimal or ".", ".")) + 0.0)
-        except ValueError:
-            continue
-    return [number for number in (*numbers, *twins(numbers)) if not math.isnan(number)]
+    if not conventions.missing:
+        return []
+    import polars as pl
+
+    from fewbits.model.numerals import OTHER_MARK, numbers_in
+
+    text, mark = pl.Series(conventions.missing), conventions.decimal or "."
+    usual, other = (numbers_in(text, own, {}).values for own in (mark, OTHER_MARK[mark]))
+    numbers = [number + 0.0 for number in usual.fill_null(other).drop_nulls().drop_nans()]
+    return [*numbers, *twins(numbers)]
 
 
 def _agreed(pairs: Iterable[tuple[Any, Value | None]]) -> dict[Any, Value | None]:
