@@ -7,6 +7,7 @@ import datetime
 import decimal
 import math
 import pickle
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ import pytest
 
 import fewbits
 from fewbits import Binner, Scorecard
+from fewbits.data.events import EventWarning
 
 NAN, INF = math.nan, math.inf
 
@@ -301,7 +303,8 @@ def test_degenerate_data_is_refused(make, groups, cause):
 @pytest.mark.parametrize("classes", [(-1, 1), ("no", "yes"), (False, True)])
 def test_any_two_labels(make, classes):
     X, y = rows(pair(1, 2))
-    fitted = make().fit(X, np.array(classes)[y])
+    with pytest.warns(EventWarning, match="'yes' is taken") if "no" in classes else nullcontext():
+        fitted = make().fit(X, np.array(classes)[y])
     assert_rates(fitted, X, y, [0.2, 0.8])
     assert fitted.model_.predict(frame([1, 2])).tolist() == list(classes)
 

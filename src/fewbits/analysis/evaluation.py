@@ -1,7 +1,7 @@
 """How a model decides when its codes travel over noisy links."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from fewbits.arrays import Floats, Ints, class_masses, distinct, summed
 from fewbits.checks import seed_of, whole_number
 from fewbits.data.checking import check_labels, check_weights
+from fewbits.data.events import named_event
 from fewbits.model import LOST, Model, Value
 from fewbits.model.fusion import decide
 from fewbits.search.link import Link, Rates, links_for
@@ -24,12 +25,19 @@ _BLOCK_PATTERNS = 2**16
 class Performance:
     """`confusion[i, k]` is the expected weight of the rows of class i that are decided as k.
 
-    `is_exact` tells whether every way that the messages can arrive was counted.
+    `is_exact` tells whether every way that the messages can arrive was counted. Of two
+    `classes`, alarms are about the one at `event`.
     """
 
     classes: tuple[Value, ...]
     confusion: Floats
     is_exact: bool
+    event: int = 1
+
+    @property
+    def positive(self) -> Value | None:
+        """The event, of two classes."""
+        return self.classes[self.event] if len(self.classes) == 2 else None
 
     @property
     def error(self) -> float:
@@ -38,23 +46,29 @@ class Performance:
 
     @property
     def false_alarm(self) -> float:
-        """The share of the first class that is decided as the second; NaN if it has no rows."""
-        return self._alarms(0)
+        """The share of the other class that is decided as the event; NaN if it has no rows."""
+        return self._alarms(1 - self.event)
 
     @property
     def detection(self) -> float:
-        """The share of the second class that is decided as such; NaN if it has no rows."""
-        return self._alarms(1)
+        """The share of the event that is decided as such; NaN if it has no rows."""
+        return self._alarms(self.event)
+
+    def swapped(self) -> "Performance":
+        """With its two classes in the other order."""
+        confusion = self.confusion[::-1, ::-1]
+        return Performance(self.classes[::-1], confusion, self.is_exact, 1 - self.event)
 
     def _alarms(self, truth: int) -> float:
         if len(self.classes) != 2:
             raise ValueError(f"alarms need two classes, not {len(self.classes)}: see confusion")
         total = self.confusion[truth].sum()
-        return float(self.confusion[truth, 1] / total) if total else np.nan
+        return float(self.confusion[truth, self.event] / total) if total else np.nan
 
     def __repr__(self) -> str:
         names = ["error", "false_alarm", "detection"] if len(self.classes) == 2 else ["error"]
         figures = ", ".join(f"{name}={getattr(self, name):.4g}" for name in names)
+        figures += f", positive={self.positive!r}" * (len(self.classes) == 2)
         return f"Performance({figures}, is_exact={self.is_exact})"
 
 
@@ -64,6 +78,7 @@ def evaluate(
     y: Any,
     sample_weight: Any = None,
     *,
+    positive: Value | None = None,
     flip: Rates = 0.0,
     dropout: Rates = 0.0,
     draws: int = _DRAWS,
@@ -74,6 +89,8 @@ def evaluate(
     Parameters
     ----------
     model : Model, fitted estimator or Design
+    positive : label, optional
+        The class that `false_alarm` and `detection` are about, if not the model's own event.
     flip, dropout : float, list or dict
         The chance that each bit flips, and that a message is lost: one rate for all sensors, one
         for each in order, or ``{sensor: rate}``.
@@ -82,6 +99,7 @@ def evaluate(
         simulated, from this seed.
     """
     model = _model_of(model)
+    event = model.event if positive is None else named_event(model.classes, positive)
     links = links_for([sensor.name for sensor in model.sensors], flip, dropout)
     draws, seed = (
         whole_number("draws", draws, 1, 10**8),
@@ -92,7 +110,8 @@ def evaluate(
         raise ValueError("X has no rows to evaluate on")
     labels, weights = _class_indices(model, y, len(codes)), check_weights(sample_weight, len(codes))
     read = codes[:, list(model.fusion.levels)]
-    return performance_of(model, links, read, labels, weights, draws=draws, seed=seed)
+    found = performance_of(model, links, read, labels, weights, draws=draws, seed=seed)
+    return replace(found, event=event)
 
 
 def performance_of(
@@ -122,7 +141,7 @@ def performance_of(
         arrived[:, read] = np.where(received.codes[rows] == levels, LOST, received.codes[rows])
         decided = decide(model.fused_scores(arrived))
         confusion += [summed(decided, row, classes) for row in received.masses[:, rows]]
-    return Performance(model.classes, confusion, received.is_exact)
+    return Performance(model.classes, confusion, received.is_exact, model.event)
 
 
 def _by_level(link: Link, bits: int, levels: int) -> Floats:

@@ -12,14 +12,15 @@ from fewbits.analysis.evaluation import Performance, performance_of
 from fewbits.arrays import Floats
 from fewbits.checks import real_number, whole_number
 from fewbits.data.draws import Draws
-from fewbits.data.source import InMemory, Source, at_hand, source_of
+from fewbits.data.source import InMemory, Source
 from fewbits.data.training import Training
 from fewbits.data.weights import Evidence
+from fewbits.estimators.intake import Intake
 from fewbits.estimators.joint import JointClassifier, request_of
 from fewbits.estimators.tables import data_frame, library_of
 from fewbits.fitting.joint import Progress, fit_joint
 from fewbits.fitting.request import Request
-from fewbits.model import Model
+from fewbits.model import Model, Value
 from fewbits.randomness import stream
 from fewbits.search.jit import interruptible
 from fewbits.search.joint.sample import FOLDS
@@ -68,6 +69,11 @@ class Frontier:
     false_alarm: float | None = None
     library: str | None = None
 
+    @property
+    def positive(self) -> Value | None:
+        """The event, of two classes."""
+        return self.points[0].performance.positive
+
     def smallest(self, tolerance: float | None = None) -> int:
         """The smallest budget that is within `tolerance` of the best."""
         margin = self.tolerance if tolerance is None else real_number("tolerance", tolerance, 0, 1)
@@ -92,7 +98,8 @@ class Frontier:
         from fewbits.report.frontiers import plot_frontier
 
         bits, _, spreads, sensors = zip(*self.points, strict=True)
-        return plot_frontier(bits, self._figures, spreads, sensors, self.smallest(), self._measure)
+        measure = self._measure + f" of {self.positive}" * bool(self.false_alarm)
+        return plot_frontier(bits, self._figures, spreads, sensors, self.smallest(), measure)
 
     def __repr__(self) -> str:
         heading, enough = f"held-out {self._measure}", self.smallest()
@@ -103,6 +110,8 @@ class Frontier:
         lines.append(
             f"The smallest budget within {100 * self.tolerance:g} points of the best is "
             f"{enough} bit{'s' * (enough != 1)}."
+            + f" The event is {self.positive!r}."
+            * (self.positive is not None)
         )
         chosen = next(point.performance for point in self.points if point.bits == enough)
         for label, row, found in zip(
@@ -142,9 +151,9 @@ def frontier(
         raise ValueError("bits must list at least one budget")
     tolerance = real_number("tolerance", tolerance, 0, 1)
     request = request_of(classifier := JointClassifier(budgets[-1], **options))
-    source = source_of(X, y, sample_weight, classifier.class_weight)
-    source, rows = at_hand(source, request.settings.fusion_rows, request.settings.seed)
-    evidence = Evidence.of(source, rows)
+    sample = request.settings.fusion_rows, request.settings.seed
+    intake = Intake.of(classifier, (X, y, sample_weight), sample, "joint")
+    source, rows, evidence = intake.source, intake.rows, intake.evidence
     _, plan = request.planned(rows, evidence)
     folds, worth = _folds(rows, evidence, request)
     sources: list[Source] = [source, *(InMemory(train) for train, _ in folds)]
@@ -160,6 +169,7 @@ def frontier(
         weighted = evidence.totals * (1 if request.target else evidence.class_weights)
         shares = confusion / np.maximum(confusion.sum(axis=1, keepdims=True), 1e-300)
         performance = Performance(rows.classes, shares * weighted[:, None], False)
+        performance = performance.swapped() if intake.is_swapped else performance
         bearing = np.eye(2)[1] if request.target else weighted / weighted.sum()
         variances = shares.diagonal() * (1 - shares.diagonal()) / np.maximum(worth, 1)
         sensors = {name: spent for name, spent in fits[0].model.bits.items() if spent}

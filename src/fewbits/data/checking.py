@@ -10,6 +10,7 @@ import numpy as np
 
 from fewbits.arrays import Floats, Ints, class_counts, summed
 from fewbits.data.training import Training, value_order
+from fewbits.data.views import View
 from fewbits.model import (
     Categories,
     Frame,
@@ -48,7 +49,8 @@ def check_training(X: Any, y: Any, sample_weight: Any, class_weight: ClassWeight
     factors = class_factors(class_weight, classes, totals[order])
     is_in_order = order == list(range(len(order)))
     labels = labels.astype(np.uint8, copy=False) if is_in_order else position.take(labels)
-    return Training(frame, classes, labels, weights, factors, target, kept, frame.named)
+    view = View(frame.names)
+    return Training(frame, classes, labels, weights, factors, target, kept, frame.named, view)
 
 
 def with_weight(labels: Ints, weights: Floats | None) -> tuple[Ints, Floats | None, Ints | None]:

@@ -18,10 +18,13 @@ from fewbits.data.checking import (
 )
 from fewbits.data.sampling import sampling_rates, stacked, taken, thinned
 from fewbits.data.training import Training
+from fewbits.data.views import View
 from fewbits.model import Frame, Value
 from fewbits.tasks import Add, added_by_key
 
 Summary = TypeVar("Summary")
+
+_CHANGED = "the labels changed between two passes over the rows"
 
 
 class Parts(Protocol):
@@ -55,6 +58,7 @@ class Partitioned:
     class_totals: Floats
     is_weighted: bool
     named: bool
+    view: View
 
     @classmethod
     def of(cls, parts: Parts, class_weight: ClassWeight, named: bool = True) -> "Partitioned":
@@ -67,9 +71,35 @@ class Partitioned:
         classes = check_classes(list(census), parts.target)
         rows, totals, weighted = np.transpose([census[label] for label in classes])
         factors = class_factors(class_weight, classes, totals)
-        return cls(
-            parts, classes, factors, rows.astype(np.int64), totals, bool(weighted.any()), named
+        rows, view = rows.astype(np.int64), View(parts.names)
+        return cls(parts, classes, factors, rows, totals, bool(weighted.any()), named, view)
+
+    def seen(self, view: View) -> "Partitioned":
+        return replace(self, view=view)
+
+    def swapped(self) -> "Partitioned":
+        return replace(
+            self,
+            classes=self.classes[::-1],
+            class_weights=self.class_weights[::-1],
+            class_rows=self.class_rows[::-1],
+            class_totals=self.class_totals[::-1],
         )
+
+    def first_row(self, label: Value) -> int:
+        like = self._without_rows()
+
+        def of_part(_: Any, y: Any, weights: Any, number: int) -> dict[int, Floats]:
+            part = _checked(like, Frame.of({}, len(y)), y, weights)
+            found = np.flatnonzero(part.labels == like.classes.index(label))[:1]
+            return {number: np.append(len(y), found if part.kept is None else part.kept[found])}
+
+        before = 0
+        for _, (rows, *first) in sorted(self.parts.over_parts(of_part, added_by_key, ()).items()):
+            if first:
+                return int(before + first[0])
+            before += rows
+        raise ValueError(_CHANGED)
 
     def sample(self, size: int, seed: int) -> Training:
         rates, totals = sampling_rates(self.class_rows, size), self.class_totals
@@ -83,22 +113,12 @@ class Partitioned:
         add: Add[Summary],
         columns: Collection[str] | None = None,
     ) -> Summary:
-        names = [name for name in self.parts.names if columns is None or name in columns]
-        # What is sent to the parts must not hold the parts themselves.
-        no_rows, target = np.zeros(0, np.uint8), self.parts.target
-        like = Training(
-            Frame.of({}, 0),
-            self.classes,
-            no_rows,
-            None,
-            self.class_weights,
-            target,
-            None,
-            self.named,
-        )
+        names = [name for name in self.view.names if columns is None or name in columns]
+        like = self._without_rows()
 
         def of_part(X: Any, y: Any, weights: Any, number: int) -> list[Summary]:
-            part = _checked(like, Frame(X) if names else Frame.of({}, len(y)), y, weights)
+            frame = like.view.of(Frame(X)) if names else Frame.of({}, len(y))
+            part = _checked(like, frame, y, weights)
             return [summary(part, number)] if len(part.labels) else []
 
         def add_any(found: list[list[Summary]]) -> list[Summary]:
@@ -106,6 +126,20 @@ class Partitioned:
             return [add(held)] if len(held) > 1 else held
 
         return self.parts.over_parts(of_part, add_any, names)[0]
+
+    def _without_rows(self) -> Training:
+        """What is sent to the parts, which must not hold the parts themselves."""
+        return Training(
+            Frame.of({}, 0),
+            self.classes,
+            np.zeros(0, np.uint8),
+            None,
+            self.class_weights,
+            self.parts.target,
+            None,
+            self.named,
+            self.view,
+        )
 
 
 def _census(target: str | None, _: Any, y: Any, weights: Any, number: int) -> dict[Value, Floats]:
@@ -130,5 +164,5 @@ def _checked(like: Training, frame: Frame, y: Any, weights: Any) -> Training:
     positions = [like.classes.index(v) if v in like.classes else -1 for v in values]
     labels = np.array(positions, np.int16).take(labels)
     if labels.min(initial=0) < 0:
-        raise ValueError("the labels changed between two passes over the rows")
+        raise ValueError(_CHANGED)
     return replace(like, frame=frame, labels=labels.astype(np.uint8), weights=weights, kept=kept)

@@ -1,7 +1,7 @@
 """Training rows as the searches reach them: a sample, and passes whose results add up."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
@@ -12,6 +12,7 @@ from fewbits.data.checking import ClassWeight, check_training
 from fewbits.data.partitioned import Partitioned, Parts
 from fewbits.data.sampling import sampling_rates, thinned
 from fewbits.data.training import Training
+from fewbits.data.views import View
 from fewbits.model import Value
 from fewbits.model.lazy import is_lazy
 from fewbits.tasks import Add
@@ -37,6 +38,19 @@ class Source(Protocol):
     @property
     def is_weighted(self) -> bool:
         """Whether any sample weight is other than one."""
+
+    @property
+    def view(self) -> View:
+        """Its columns."""
+
+    def seen(self, view: View) -> "Source":
+        """The same rows, through a narrower view."""
+
+    def swapped(self) -> "Source":
+        """The same rows, with their two classes in the other order."""
+
+    def first_row(self, label: Value) -> int:
+        """Where a class first stands among the rows that were given. Parts take a pass."""
 
     def sample(self, size: int, seed: int) -> Training:
         """Every row if there are at most `size`; otherwise about `sampling_rates` of each class."""
@@ -89,6 +103,25 @@ class InMemory:
     @property
     def is_weighted(self) -> bool:
         return self.training.weights is not None
+
+    @property
+    def view(self) -> View:
+        return self.training.view
+
+    def seen(self, view: View) -> "InMemory":
+        return self if view == self.view else InMemory(self.training.seen(view))
+
+    def swapped(self) -> "InMemory":
+        rows = self.training
+        classes, factors = rows.classes[::-1], rows.class_weights[::-1]
+        return InMemory(
+            replace(rows, classes=classes, labels=rows.labels ^ 1, class_weights=factors)
+        )
+
+    def first_row(self, label: Value) -> int:
+        rows = self.training
+        first = int(np.argmax(rows.labels == rows.classes.index(label)))
+        return first if rows.kept is None else int(rows.kept[first])
 
     def sample(self, size: int, seed: int) -> Training:
         if self.class_rows.sum() <= size:

@@ -3,12 +3,12 @@
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral
 from typing import Any, cast
 
 import numpy as np
 
 from fewbits.arrays import Array, Floats, Ints, summed
+from fewbits.data.views import View
 from fewbits.model import (
     Categories,
     ColumnQuantizer,
@@ -34,6 +34,10 @@ class Training:
     target: str | None
     kept: Ints | None  # which of the frame's rows remain; None if all do
     named: bool  # whether the columns came with names
+    view: View  # that gave the frame
+
+    def seen(self, view: View) -> "Training":
+        return replace(self, frame=view.of(self.frame), view=view)
 
     def subset(self, rows: Ints) -> "Training":
         """Some of the remaining rows."""
@@ -113,15 +117,6 @@ class Training:
         return Model(
             classes=self.classes, columns=columns, named=named, target=self.target, **fitted
         )
-
-    def column_name(self, key: object, parameter: str) -> str:
-        """The column that a user means by a name or a position."""
-        names = self.frame.names
-        if str(key) in names:
-            return str(key)
-        if isinstance(key, Integral) and 0 <= int(key) < len(names):
-            return names[int(key)]
-        raise ValueError(f"{parameter} names the column {key!r}, which the data does not have")
 
 
 def _bits(column: Array | Categories) -> Array:

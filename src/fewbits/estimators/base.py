@@ -24,6 +24,7 @@ class ModelEstimator(BaseEstimator):
             model = remembered(model, X.conventions)
         self.model_ = model
         self.classes_ = model.labels
+        self.positive_ = model.positive
         self.bits_ = model.bits
         self.n_features_in_ = len(model.columns)
         self.__dict__.pop("feature_names_in_", None)

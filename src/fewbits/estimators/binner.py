@@ -12,8 +12,10 @@ from fewbits.arrays import Array, Floats
 from fewbits.data.checking import ClassWeight
 from fewbits.data.source import InMemory, Source, at_hand, source_of
 from fewbits.data.training import Training
+from fewbits.data.views import View
 from fewbits.data.weights import Evidence
 from fewbits.estimators.base import ModelEstimator
+from fewbits.estimators.intake import Intake
 from fewbits.estimators.tables import (
     ByColumn,
     count_columns,
@@ -25,7 +27,16 @@ from fewbits.estimators.tables import (
 from fewbits.fitting.bin_options import PerColumn, column_options
 from fewbits.fitting.column_bins import ColumnBins, best_column_bins, divergence_parts
 from fewbits.fitting.counting import Counts, level_counts, over_columns, tallier
-from fewbits.model import Axis, Fusion, Model, NumericQuantizer, Sensor, Table
+from fewbits.model import (
+    Axis,
+    ColumnQuantizer,
+    Fusion,
+    Model,
+    NumericQuantizer,
+    Sensor,
+    Table,
+    Value,
+)
 from fewbits.model.evidence import filled_shares, gini_and_ks, weight_of_evidence
 from fewbits.model.labels import level_labels
 from fewbits.model.lazy import is_lazy, lazily
@@ -42,7 +53,6 @@ _CANDIDATES = 2000
 
 @dataclass(frozen=True)
 class _Column:
-    position: int
     bins: ColumnBins
     counts: Counts
     divergence: Divergence
@@ -50,6 +60,13 @@ class _Column:
     def filled(self, counts: Counts) -> Floats:
         ordered = self.bins.ordinary if self.bins.trend and counts is self.counts else 0
         return filled_shares(counts.as_rows, ordered)
+
+    @classmethod
+    def silent(cls, quantizer: ColumnQuantizer, intake: Intake) -> "_Column":
+        """That of a column that was left out."""
+        counts = Counts.in_one(intake.source, intake.evidence.units)
+        bins = ColumnBins(quantizer, counts.as_rows, 1, None, False, ())
+        return cls(bins, counts, as_divergence("iv"))
 
 
 class Binner(TransformerMixin, ModelEstimator):
@@ -59,7 +76,7 @@ class Binner(TransformerMixin, ModelEstimator):
     best, which they always are under a rising or falling trend alone, or size limits alone.
     On Dask, the cuts are chosen among candidate edges instead, so `optimal_over_` says what each
     column's bins are proven best among: "every value", "candidate edges" or None.
-    Each parameter but `output` and `class_weight` is one value or `{column: value}`.
+    Each parameter but `output`, `class_weight` and `positive` is one value or `{column: value}`.
 
     Parameters
     ----------
@@ -70,11 +87,13 @@ class Binner(TransformerMixin, ModelEstimator):
     min_share, max_share : The least and most of all the sample weight in an ordinary bin.
     output : What `transform` gives: "codes", "woe" or "labels".
     class_weight : "balanced" compares the class conditionals; None uses the observed prior.
+    positive : Which of two classes is the event. By default 1 or true, and otherwise the rarer.
     special : Codes that each get a bin; a nested list shares one.
     cuts : Cuts to use exactly as they are.
-    categorical : Columns of numbers to treat as categories.
+    categorical, numeric : Columns to use as categories, and as numbers. A column that looks like
+        an identifier is left out unless it is named, here or in another parameter.
     min_levels : The fewest ordinary bins.
-    min_events, min_non_events : The fewest rows of the second and first class in a bin.
+    min_events, min_non_events : The fewest rows of the event and of the other class in a bin.
     max_pvalue : Neighbours' rates must differ at this level in a two-sided z test.
     decimals : Cut only at numbers with so many decimals; -2 means hundreds.
     rare : Pool categories below this share. None pools those under both 10 rows and `min_share`.
@@ -91,9 +110,11 @@ class Binner(TransformerMixin, ModelEstimator):
         min_share: PerColumn[float] = 0.05,
         output: str = "codes",
         class_weight: ClassWeight = "balanced",
+        positive: Value | None = None,
         special: PerColumn[Sequence[Any] | None] = None,
         cuts: PerColumn[Sequence[float] | None] = None,
         categorical: PerColumn[bool] | Sequence[Any] | None = None,
+        numeric: Sequence[str | int] | str | int | None = None,
         min_levels: PerColumn[int] = 1,
         max_share: PerColumn[float] = 1.0,
         min_events: PerColumn[float] = 0,
@@ -110,9 +131,11 @@ class Binner(TransformerMixin, ModelEstimator):
         self.min_share = min_share
         self.output = output
         self.class_weight = class_weight
+        self.positive = positive
         self.special = special
         self.cuts = cuts
         self.categorical = categorical
+        self.numeric = numeric
         self.min_levels = min_levels
         self.max_share = max_share
         self.min_events = min_events
@@ -124,11 +147,10 @@ class Binner(TransformerMixin, ModelEstimator):
         self.exhaustive = exhaustive
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Find each column's bins. The event is the second class in sorted order."""
+        """Find each column's bins."""
         self._check_output()
-        source = source_of(X, y, sample_weight, self.class_weight)
-        source, training = at_hand(source, _SAMPLED_ROWS, 0)
-        evidence = Evidence.of(source, training)
+        intake = Intake.of(self, (X, y, sample_weight), (_SAMPLED_ROWS, 0), "binner")
+        source, training, evidence = intake.source, intake.rows, intake.evidence
         options = column_options(self, training, evidence.scale * evidence.units)
         self._priors = priors = self._class_masses(source, training)
         with interruptible():
@@ -140,12 +162,12 @@ class Binner(TransformerMixin, ModelEstimator):
             counts = [Counts.unweighted(bins.weights) for bins in found]
         else:
             counts = level_counts(source, [bins.quantizer for bins in found], evidence.units)
-        columns = [
-            _Column(j, found[j], counts[j], own.divergence)
-            for j, own in enumerate(options.values())
-        ]
+        columns = {
+            name: _Column(found[j], counts[j], own.divergence)
+            for j, (name, own) in enumerate(options.items())
+        }
         self._library, self._was_in_parts = library_of(X), not isinstance(source, InMemory)
-        self._finish(X, training, columns)
+        self._finish(X, intake, columns)
         warn_of({name: column.bins.given_up for name, column in self._columns.items()})
         return self
 
@@ -198,7 +220,8 @@ class Binner(TransformerMixin, ModelEstimator):
                 | ({"optimal_over": self.optimal_over_[name] or ""} if self._was_in_parts else {})
             )
         found.sort(key=lambda row: -row["iv"])
-        return data_frame({key: [row[key] for row in found] for key in found[0]}, self._library)
+        columns = {key: [row[key] for row in found] for key in found[0]}
+        return data_frame(columns | self._event_column(len(found)), self._library)
 
     def plot(
         self, column: Any = None, X: Any = None, y: Any = None, sample_weight: Any = None
@@ -208,8 +231,8 @@ class Binner(TransformerMixin, ModelEstimator):
 
         own = self._column(column)
         counts = self._counts(own, X, y, sample_weight)
-        sensor = self.model_.sensors[own.position]
-        return plot_bins(sensor, self.model_.classes, counts.weights)
+        quantizer = own.bins.quantizer
+        return plot_bins(Sensor(quantizer.column, quantizer), self._classes, counts.weights)
 
     def _check_output(self) -> str:
         if self.output not in _OUTPUTS:
@@ -223,10 +246,13 @@ class Binner(TransformerMixin, ModelEstimator):
         masses = source.class_totals * training.class_weights
         return np.asarray(masses / masses.sum())
 
-    def _finish(self, X: Any, training: Training, columns: list[_Column]) -> None:
-        names = training.frame.names
-        self._columns = ByColumn(zip(names, columns, strict=True), names)
-        self._keep(_model_of(training, columns), X)
+    def _finish(self, X: Any, intake: Intake, columns: dict[str, _Column]) -> None:
+        self._keep(intake.finished(_model_of(intake.rows, columns)), X)
+        self._classes = intake.rows.classes  # in the order of the counts, with the event last
+        for name, quantizer in intake.silent.items():
+            columns[name] = _Column.silent(quantizer, intake)
+        names = self.model_.columns
+        self._columns = ByColumn(((name, columns[name]) for name in names), names)
         self.cuts_ = cuts_by_column(self.model_)
         self.trends_ = ByColumn(((n, c.bins.trend) for n, c in self._columns.items()), names)
         proven = {name: self._proven_over(column.bins) for name, column in self._columns.items()}
@@ -249,32 +275,27 @@ class Binner(TransformerMixin, ModelEstimator):
     def _counts(self, column: _Column, X: Any, y: Any, sample_weight: Any) -> Counts:
         if X is None and y is None:
             return column.counts
-        model = self.model_
-        if is_lazy(X):
-            model.transform(X)  # which computes nothing, but names any column that X lacks
-            X = (
-                X[[key for key in X.columns if str(key) in model.columns]]
-                if model.named and hasattr(X, "columns")
-                else X
-            )
-        elif not hasattr(type(X), "over_parts"):
-            X = model.frame(X).only(model.columns)
-        source = source_of(X, y, sample_weight, None)
+        model, quantizer = self.model_, column.bins.quantizer
+        source = _as_read_by(model, X, y, sample_weight)
         if len(source.classes) != len(model.classes) or set(source.classes) != set(model.classes):
             found, known = list(source.classes), list(model.classes)
             raise ValueError(f"y holds {found}, but the classes are {known}")
         units = Evidence.of(source, at_hand(source, _SAMPLED_ROWS, 0)[1]).units
-        rows, *by_class = level_counts(source, [column.bins.quantizer], units)[0]
-        order = [*map(source.classes.index, model.classes)]
+        rows, *by_class = (
+            level_counts(source, [quantizer], units)[0]
+            if quantizer.levels > 1
+            else Counts.in_one(source, units)
+        )
+        order = [*map(source.classes.index, self._classes)]
         return Counts(rows, *(weights[:, order] for weights in by_class))
 
     def _table(self, key: Any, X: Any, y: Any, sample_weight: Any) -> dict[str, Any]:
-        column, classes = self._column(key), self.model_.classes
+        column, classes = self._column(key), self._classes
         counts = self._counts(column, X, y, sample_weight)
         filled, weights = column.filled(counts), counts.as_rows
         woe = weight_of_evidence(filled)
         if counts is column.counts:
-            woe = self.model_.woe_tables[column.position]
+            woe = self.model_.woe_tables[self.model_.columns.index(column.bins.quantizer.column)]
         headings = ["woe"] if len(classes) == 2 else [f"woe_{label}" for label in classes[1:]]
         return {
             "code": np.arange(len(woe)),
@@ -283,7 +304,11 @@ class Binner(TransformerMixin, ModelEstimator):
             **dict(zip(headings, woe.T, strict=True)),
             "iv": divergence_parts(as_divergence("iv"), weights, filled),
             "divergence": divergence_parts(column.divergence, weights, filled, self._priors),
-        }
+        } | self._event_column(len(woe))
+
+    def _event_column(self, rows: int) -> dict[str, list[str]]:
+        """As text, so that it stays out of any sum over a table's numbers."""
+        return {} if self.positive_ is None else {"event": [str(self.positive_)] * rows}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -299,15 +324,26 @@ def _labels(model: Model, X: Any) -> Array:
     return np.column_stack([own[sent] for own, sent in zip(labels, codes, strict=True)])
 
 
-def _model_of(training: Training, columns: list[_Column]) -> Model:
+def _as_read_by(model: Model, X: Any, y: Any, sample_weight: Any) -> Source:
+    """Further rows, with only the columns that the model reads, and as it means them."""
+    if is_lazy(X):
+        model.transform(X)  # which computes nothing, but names any column that X lacks
+    elif not hasattr(type(X), "over_parts"):
+        return source_of(model.frame(X).only(model.meanings), y, sample_weight, None)
+    source = source_of(X, y, sample_weight, None)
+    given, readers = source.view.given, {name: own.read for name, own in model.meanings.items()}
+    return source.seen(View(given, frozenset(given).difference(readers), readers))
+
+
+def _model_of(training: Training, columns: dict[str, _Column]) -> Model:
     """Naive Bayes on the bins: the prior log-odds, less each column's weight of evidence."""
-    totals = np.log(columns[0].counts.weights.sum(axis=0))
+    totals = np.log(next(iter(columns.values())).counts.weights.sum(axis=0))
     sensors, tables = [], [Table.of([], totals[1:] - totals[0])]
-    for name, column in zip(training.frame.names, columns, strict=True):
+    for j, (name, column) in enumerate(columns.items()):
         masses = tuple(map(tuple, column.counts.weights.tolist()))
         sensors.append(Sensor(name, column.bins.quantizer, masses))
         woe = weight_of_evidence(column.filled(column.counts))
-        tables.append(Table.of([Axis.whole(column.position, len(woe))], -woe))
+        tables.append(Table.of([Axis.whole(j, len(woe))], -woe))
     return training.model(
         kind="binner",
         loss="logistic",

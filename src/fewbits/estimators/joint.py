@@ -8,11 +8,13 @@ from sklearn.base import ClassifierMixin, TransformerMixin
 from fewbits.arrays import Array, Ints
 from fewbits.checks import seed_of
 from fewbits.data.checking import ClassWeight
-from fewbits.data.source import source_of
+from fewbits.data.source import InMemory
 from fewbits.estimators.base import ModelClassifier
+from fewbits.estimators.intake import Intake
 from fewbits.fitting.joint import Progress, fit_joint
 from fewbits.fitting.layout import Nodes
 from fewbits.fitting.request import Limit, Request, Target
+from fewbits.model import Value
 from fewbits.search.jit import interruptible
 from fewbits.search.link import Rates
 from fewbits.search.settings import Settings
@@ -52,8 +54,11 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
         that would only overfit.
     class_weight : "balanced" or dict, optional
         A factor on the weights of each class.
-    categorical : list of names or positions, optional
-        Columns of numbers to treat as categories. Text is always categorical.
+    positive : label, optional
+        Which of two classes is the event. By default 1 or true, and of other labels the rarer.
+    categorical, numeric : list of names or positions, optional
+        Columns to use as categories, as text is by default, and as numbers. A column that looks
+        like an identifier is left out unless it is named, here or in another parameter.
     sensors : dict, optional
         ``{node: [columns]}``. A node applies a small learned rule to its own columns and sends
         only its bits. Every other column is a sensor of its own, and comes after the nodes.
@@ -62,8 +67,8 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
         for each in order, or ``{sensor: rate}``. The fit minimises the expected risk over these
         links, and chooses the word that each level sends.
     false_alarm : float, optional
-        Detect the second of two classes as often as possible, with at most this share of the
-        first raising an alarm. Up to three quarters of those are held out to prove the rate.
+        Detect the event as often as possible, with at most this share of the other
+        class raising an alarm. Up to three quarters of those are held out to prove the rate.
     confidence : float, default=0.95
         The least probability, over training sets, that the true rate is within `false_alarm`.
     random_state : int, default=0
@@ -75,6 +80,8 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
     ----------
     model_ : Model
         The quantizers and the fusion rule, which predict without scikit-learn or Numba.
+    positive_ : label or None
+        The event, of two classes.
     bits_ : dict
         The bits that each sensor spends.
     risk_ : float
@@ -95,7 +102,9 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
         loss: str | Loss = "hinge",
         fusion: str = "auto",
         class_weight: ClassWeight = None,
+        positive: Value | None = None,
         categorical: Sequence[str | int] | str | int | None = None,
+        numeric: Sequence[str | int] | str | int | None = None,
         sensors: Nodes = None,
         flip: Rates = 0.0,
         dropout: Rates = 0.0,
@@ -109,7 +118,9 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
         self.loss = loss
         self.fusion = fusion
         self.class_weight = class_weight
+        self.positive = positive
         self.categorical = categorical
+        self.numeric = numeric
         self.sensors = sensors
         self.flip = flip
         self.dropout = dropout
@@ -121,13 +132,15 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from an array or a data frame, Dask's too."""
         request = request_of(self)
+        size, seed = request.settings.sample_rows, request.settings.seed
         with interruptible(), one_blas_thread():
-            source = source_of(X, y, sample_weight, self.class_weight)
-            model, self.risk_ = fit_joint(source, request, self.progress)
+            intake = Intake.of(self, (X, y, sample_weight), (size, seed), "joint")
+            sample = None if isinstance(intake.source, InMemory) else intake.rows
+            model, self.risk_ = fit_joint(intake.source, request, self.progress, sample)
         alarms = model.alarms
         self.held_out_ = alarms and Proof(alarms.negatives, alarms.false_alarms)
         self.detection_ = alarms and alarms.detection
-        self._keep(model, X)
+        self._keep(intake.finished(model, nodes=len(self.sensors or ())), X)
         return self
 
     def transform(self, X: Any) -> Ints:

@@ -10,9 +10,8 @@ from sklearn.base import ClassifierMixin
 from fewbits.arrays import Array, Floats
 from fewbits.checks import flag, real_number, seed_of, whole_number
 from fewbits.data.checking import ClassWeight
-from fewbits.data.source import at_hand, source_of
-from fewbits.data.weights import Evidence
 from fewbits.estimators.base import ModelClassifier
+from fewbits.estimators.intake import Intake
 from fewbits.estimators.tables import (
     ByColumn,
     count_columns,
@@ -23,7 +22,7 @@ from fewbits.estimators.tables import (
 )
 from fewbits.fitting.bin_options import PerColumn, column_options
 from fewbits.fitting.card import CardRequest, fit_card
-from fewbits.model import Points
+from fewbits.model import Points, Value
 from fewbits.model.evidence import filled_shares, weight_of_evidence
 from fewbits.model.labels import level_labels
 from fewbits.model.stability import stability
@@ -46,6 +45,7 @@ class Scorecard(ClassifierMixin, ModelClassifier):
     max_columns : The most columns on the card.
     max_bins : The most bins in all, counting each missing or special bin that holds rows.
     class_weight : None, "balanced" or `{class: factor}`; the odds are then the weighted ones.
+    positive, numeric : As in `Binner`.
     random_state : Seeds the sample on which cuts are chosen, beyond 200,000 rows.
 
     The rest are `Binner`'s, each one value or `{column: value}`. `monotone="auto"` takes the
@@ -64,12 +64,14 @@ class Scorecard(ClassifierMixin, ModelClassifier):
         max_columns: int | None = None,
         max_bins: int | None = None,
         class_weight: ClassWeight = None,
+        positive: Value | None = None,
         levels: PerColumn[int] = 8,
         monotone: PerColumn[str | None] = "auto",
         min_share: PerColumn[float] = 0.01,
         special: PerColumn[Sequence[Any] | None] = None,
         cuts: PerColumn[Sequence[float] | None] = None,
         categorical: PerColumn[bool] | Sequence[Any] | None = None,
+        numeric: Sequence[str | int] | str | int | None = None,
         min_levels: PerColumn[int] = 1,
         max_share: PerColumn[float] = 1.0,
         min_events: PerColumn[float] = 0,
@@ -87,12 +89,14 @@ class Scorecard(ClassifierMixin, ModelClassifier):
         self.max_columns = max_columns
         self.max_bins = max_bins
         self.class_weight = class_weight
+        self.positive = positive
         self.levels = levels
         self.monotone = monotone
         self.min_share = min_share
         self.special = special
         self.cuts = cuts
         self.categorical = categorical
+        self.numeric = numeric
         self.min_levels = min_levels
         self.max_share = max_share
         self.min_events = min_events
@@ -104,7 +108,7 @@ class Scorecard(ClassifierMixin, ModelClassifier):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Choose the columns, bins and points. The event is the second class in sorted order."""
+        """Choose the columns, bins and points."""
         points, whole_points = self._scale(), flag("whole_points", self.whole_points)
         settings = self._settings._replace(seed=seed_of(self.random_state))
         most = [
@@ -114,17 +118,14 @@ class Scorecard(ClassifierMixin, ModelClassifier):
                 ("max_bins", self.max_bins, 2),
             ]
         ]
-        source = source_of(X, y, sample_weight, self.class_weight)
-        if len(source.classes) > 2:
-            raise ValueError(
-                f"Only binary classification is supported: y has {len(source.classes)} classes"
-            )
-        source, rows = at_hand(source, settings.fusion_rows, settings.seed)
-        evidence = Evidence.of(source, rows)
+        sample = settings.fusion_rows, settings.seed
+        intake = Intake.of(self, (X, y, sample_weight), sample, "scorecard")
+        source, rows, evidence = intake.source, intake.rows, intake.evidence
         options = column_options(self, rows, evidence.scale * evidence.units)
         request = CardRequest(options, most[0], most[1], points, whole_points, settings)
         with interruptible(), one_blas_thread():
             model, self._counts, trends, notes = fit_card(source, rows, evidence, request)
+        model = intake.finished(model)
         self._keep(model, X)
         self._library, self.columns_, self.cuts_ = (
             library_of(X),
@@ -151,8 +152,8 @@ class Scorecard(ClassifierMixin, ModelClassifier):
         model = self._model()
         assert model.card is not None
         parts = []
-        for j, (rows, weights, as_rows) in self._counts.items():
-            sensor = model.sensors[j]
+        for name, (rows, weights, as_rows) in self._counts.items():
+            sensor = model.sensors[j := model.columns.index(name)]
             parts.append(
                 {
                     "column": [sensor.name] * sensor.levels,

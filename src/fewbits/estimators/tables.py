@@ -77,6 +77,11 @@ def warn_of(notes: Mapping[str, Iterable[str]]) -> None:
         for note in own:
             columns.setdefault(note, []).append(name)
     for note, names in columns.items():
-        listed = ", ".join(map(repr, names[:_NAMED_COLUMNS]))
-        more = f" and {len(names) - _NAMED_COLUMNS:,} more" * (len(names) > _NAMED_COLUMNS)
-        warnings.warn(f"column{'s' * (len(names) > 1)} {listed}{more}: {note}", stacklevel=3)
+        warnings.warn(f"{columns_text(names)}: {note}", stacklevel=3)
+
+
+def columns_text(names: list[str]) -> str:
+    """Some columns, for a message."""
+    listed = ", ".join(map(repr, names[:_NAMED_COLUMNS]))
+    more = f" and {len(names) - _NAMED_COLUMNS:,} more" * (len(names) > _NAMED_COLUMNS)
+    return f"column{'s' * (len(names) > 1)} {listed}{more}"

@@ -82,7 +82,7 @@ def column_options(
         check = _CHECKS[parameter]
         shared[parameter] = check(parameter, default if isinstance(value, Mapping) else value)
         for key, given in value.items() if isinstance(value, Mapping) else ():
-            name = training.column_name(key, parameter)
+            name = training.view.column_name(key, parameter)
             own.setdefault(name, {})[parameter] = check(f"{parameter} of {name!r}", given)
     common = BinOptions(**shared)
     options = dict.fromkeys(training.frame.names, common)

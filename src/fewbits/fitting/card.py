@@ -49,7 +49,7 @@ class CardRequest(NamedTuple):
 
 class FittedCard(NamedTuple):
     model: Model
-    counts: dict[int, Counts]  # of the columns that its table shows
+    counts: dict[str, Counts]  # of the columns that its table shows
     trends: dict[str, str | None]  # of the columns in use
     notes: dict[str, list[str]]  # what to warn of
 
@@ -160,7 +160,7 @@ def _model_of(
     columns: list[CardColumn],
     card: Card,
     request: CardRequest,
-) -> tuple[Model, dict[int, Counts]]:
+) -> tuple[Model, dict[str, Counts]]:
     """The log-odds are worked out from the points, so that the two agree after any rounding."""
     quantizers = [column.quantizer(card.bins.get(j)) for j, column in enumerate(columns)]
     weighted = None if evidence.is_plain else level_counts(source, quantizers, evidence.units)
@@ -187,4 +187,4 @@ def _model_of(
     model = rows.model(
         kind="scorecard", loss="logistic", sensors=tuple(sensors), fusion=fusion, card=points
     )
-    return model, shown
+    return model, {sensors[j].name: counts for j, counts in shown.items()}

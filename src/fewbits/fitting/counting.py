@@ -34,6 +34,12 @@ class Counts(NamedTuple):
     def unweighted(cls, weights: Floats) -> "Counts":
         return cls(weights.sum(axis=1).astype(np.int64), weights, weights)
 
+    @classmethod
+    def in_one(cls, source: Source, units: Floats) -> "Counts":
+        """Every row, in a single level. `units` is the weight of one row."""
+        totals = source.class_totals[None]
+        return cls(source.class_rows.sum(keepdims=True), totals, totals / units)
+
 
 def over_columns(
     work: Callable[[str], Result], rows: Training, names: Sequence[str] | None = None

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 from fewbits.data.source import Source
+from fewbits.data.training import Training
 from fewbits.data.weights import Evidence
 from fewbits.fitting.alarms import hold_out, proven_detector
 from fewbits.fitting.assembly import model_of
@@ -26,10 +27,16 @@ class Fitted(NamedTuple):
     risk: float
 
 
-def fit_joint(everything: Source, request: Request, progress: Progress | None = None) -> Fitted:
+def fit_joint(
+    everything: Source,
+    request: Request,
+    progress: Progress | None = None,
+    sample: Training | None = None,
+) -> Fitted:
+    """`sample` spares a pass, if the one that the settings ask for was drawn already."""
     report, settings = progress or (lambda stage, done: None), request.settings
     report("ranking the columns", 0.0)
-    source, rows = everything, everything.sample(settings.sample_rows, settings.seed)
+    source, rows = everything, sample or everything.sample(settings.sample_rows, settings.seed)
     evidence = whole = Evidence.of(source, rows)
     layout, asked = request.planned(rows, evidence)
     if request.target is not None:

@@ -1,6 +1,6 @@
 """Read the `sensors`, `flip` and `dropout` that a user gave."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -11,12 +11,19 @@ from fewbits.search.link import Link, Rates, links_for
 Nodes: TypeAlias = Mapping[Any, Iterable[str | int]] | None
 
 
+def sensor_names(nodes: Mapping[str, Collection[str]], columns: Iterable[str]) -> list[str]:
+    """The nodes, then every other column."""
+    owned = {name for own in nodes.values() for name in own}
+    return [*nodes, *(name for name in columns if name not in owned)]
+
+
 @dataclass(frozen=True)
 class Layout:
     """Each sensor's columns: the nodes in the order given, then every other column alone."""
 
     rows: Training
     columns: dict[str, list[str]]
+    listed: list[str]  # the sensors as a user counts them, with the columns that are left out
 
     @classmethod
     def of(cls, nodes: Nodes, rows: Training) -> "Layout":
@@ -29,7 +36,7 @@ class Layout:
             if node in columns:
                 raise ValueError(f"sensors names the node {node!r} twice")
             keys = listed(given)
-            own = {rows.column_name(key, f"sensors[{node!r}]") for key in keys}
+            own = {rows.view.column_name(key, f"sensors[{node!r}]") for key in keys}
             if not own:
                 raise ValueError(f"sensors gives the node {node!r} no columns")
             columns[node] = [name for name in rows.frame.names if name in own]
@@ -38,10 +45,11 @@ class Layout:
                     raise ValueError(
                         f"column {name!r} is in two sensors, {owners[name]!r} and {node!r}"
                     )
+        every = sensor_names(columns, rows.view.given)
         for name in (name for name in rows.frame.names if name not in owners):
             if columns.setdefault(name, [name]) != [name]:
                 raise ValueError(f"the node {name!r} has the name of a column outside it")
-        return cls(rows, columns)
+        return cls(rows, columns, every)
 
     @property
     def names(self) -> list[str]:
@@ -56,7 +64,7 @@ class Layout:
         """The sensor that a user means: by its name, or its one column's name or position."""
         if str(key) in self.columns:
             return str(key)
-        column = self.rows.column_name(key, parameter)
+        column = self.rows.view.column_name(key, parameter)
         sensor = next(name for name, own in self.columns.items() if column in own)
         if len(self.columns[sensor]) > 1:
             raise ValueError(f"{parameter} names the column {column!r}: name its node, {sensor!r}")
@@ -68,4 +76,5 @@ class Layout:
                 return rates
             return {self.sensor_name(key, parameter): rate for key, rate in rates.items()}
 
-        return links_for(self.names, named("flip", flip), named("dropout", dropout))
+        links = links_for(self.listed, named("flip", flip), named("dropout", dropout))
+        return [link for name, link in zip(self.listed, links, strict=True) if name in self.columns]

@@ -95,9 +95,16 @@ def sent_patterns(
 
 def mean_risk(source: Source, factors: Floats, model: Model, objective: Objective) -> float:
     def risk(part: Training, _: int) -> float:
-        scores = model.decision_function(part.frame)
-        scores = np.atleast_2d((scores if part.kept is None else scores[part.kept]).T)
-        losses = np.take_along_axis(objective.losses(scores), part.labels[None], axis=0)[0]
-        return float(np.sum(losses * part.weighed(factors)))
+        encoders = {j: part.encoder(model.sensors[j].quantizer) for j in model.fusion.levels}
+        weights = part.weighed(factors)
+
+        def of_block(rows: slice) -> float:
+            codes = {j: encode(rows) for j, encode in encoders.items()}
+            scores = model.fusion.scores(codes, rows.stop - rows.start).T
+            scores = scores if len(scores) == 1 else np.pad(scores, ((1, 0), (0, 0)))
+            losses = np.take_along_axis(objective.losses(scores), part.labels[None, rows], axis=0)
+            return float(np.sum(losses[0] * weights[rows]))
+
+        return math.fsum(thread_map(of_block, blocks(len(weights), _BLOCK_ROWS // 2)))
 
     return float(source.summarise(risk, math.fsum) / (factors @ source.class_totals))

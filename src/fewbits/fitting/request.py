@@ -74,7 +74,7 @@ class Request:
         return layout, NetworkPlan(budget, self.fusion, objective, layout.positions, links)
 
     def categorical_in(self, rows: Training) -> set[str]:
-        return {rows.column_name(key, "categorical") for key in listed(self.categorical)}
+        return {rows.view.column_name(key, "categorical") for key in listed(self.categorical)}
 
     def _budget(self, layout: Layout, links: list[Link]) -> Budget:
         """A sensor that `bits` leaves out gets none. One that `levels` leaves out has the default

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import Struct
 
 from fewbits.arrays import Floats
+from fewbits.model.fusion import SCORE_STEP
 from fewbits.model.limits import require
 
 _LEAST_LEAD = 1e-15  # in log-odds; any less would round to a tie between the probabilities
@@ -31,6 +32,13 @@ class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
     def __call__(self, scores: Floats) -> Floats:
         inside = np.clip(scores, self.scores[0], self.scores[-1])
         return np.asarray(np.interp(inside, self.scores, self.log_odds) + (scores - inside))
+
+    def mirrored(self) -> "Calibration":
+        """For the scores of `Model.swapped`, which are one step above the opposite of these."""
+        # The map can be so steep that a step shows. Only the origin, and a knot beside it, stay.
+        has_room = not any(0 < score <= SCORE_STEP for score in self.scores)
+        scores = [SCORE_STEP * has_room - score if score else 0.0 for score in self.scores]
+        return Calibration(tuple(scores[::-1]), tuple(0.0 - odds for odds in self.log_odds[::-1]))
 
     def probabilities(self, scores: Floats) -> Floats:
         """Shape (rows, classes), from scores relative to the first class."""

@@ -14,7 +14,7 @@ from fewbits.model import storage
 from fewbits.model.calibration import Calibration
 from fewbits.model.conventions import Conventions, Notation
 from fewbits.model.frames import Frame, Readers, Value
-from fewbits.model.fusion import LOST, Fusion, decide
+from fewbits.model.fusion import LOST, SCORE_STEP, Fusion, Table, decide
 from fewbits.model.labels import level_labels
 from fewbits.model.lazy import is_lazy, lazily
 from fewbits.model.limits import MAX_CELLS, require
@@ -145,6 +145,29 @@ class Model(
         """The event, of two classes."""
         return self.classes[self.event] if len(self.classes) == 2 else None
 
+    def swapped(self) -> "Model":
+        """The model that decides alike, with its two classes in the other order."""
+        require(len(self.classes) == 2, "only two classes can be swapped")
+        first, *rest = self.fusion.tables
+        # A tie goes to the first class, and one step keeps it with the class that had it.
+        tables = [Table.of(first.axes, SCORE_STEP - first.array)]
+        tables += [Table.of(table.axes, -table.array) for table in rest]
+        return structs.replace(
+            self,
+            classes=self.classes[::-1],
+            sensors=tuple(
+                structs.replace(sensor, masses=tuple(level[::-1] for level in sensor.masses))
+                for sensor in self.sensors
+            ),
+            fusion=Fusion(tuple(tables)),
+            calibration=self.calibration.mirrored(),
+            event=1 - self.event,
+        )
+
+    def event_last(self) -> "Model":
+        """This model with its event as the second class, as every table and chart has it."""
+        return self if self.event else self.swapped()
+
     @cached_property
     def meanings(self) -> dict[str, Meaning]:
         """How to read the cells of each column that bears on a code. No other need be given."""
@@ -235,12 +258,16 @@ class Model(
 
     @cached_property
     def woe_tables(self) -> list[Floats]:
-        """For each column of a binner, the weight of evidence by level and by later class."""
+        """For each column of a binner, the weight of evidence by level and by later class.
+
+        With two classes, that is ln of the non-event's share over the event's.
+        """
         if self.kind != "binner":
             raise ValueError(f"only a binner has weights of evidence; this is a {self.kind} model")
         tables = [np.zeros((sensor.levels, len(self.classes) - 1)) for sensor in self.sensors]
+        sign = -1 if self.event else 1
         for table in (table for table in self.fusion.tables if len(table.axes) == 1):
-            tables[table.axes[0].sensor] -= table.array[list(table.axes[0].slots)]
+            tables[table.axes[0].sensor] += sign * table.array[list(table.axes[0].slots)]
         return tables
 
     def woe(self, X: Any) -> Floats:
@@ -300,6 +327,8 @@ class Model(
             f"{self.kind} model: {bits} bit{'s' * (bits != 1)} from {len(used)} of "
             f"{len(self.sensors)} sensors, {self.fusion.kind} fusion, {self.loss} loss, "
             f"classes {list(self.classes)}"
+            + f", event {self.positive!r}"
+            * (len(self.classes) == 2)
         ]
         lines += [f"  {self.alarms}"] * (self.alarms is not None)
         for sensor in used:

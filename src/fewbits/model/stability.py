@@ -58,7 +58,7 @@ def stability(model: Model, old: Any, new: Any) -> Stability:
         for j, sensor in enumerate(model.sensors)
         if sensor.levels > 1
     ]
-    return Stability(_score_shift(model, frames), sensors)
+    return Stability(_score_shift(model.event_last(), frames), sensors)
 
 
 def _sensor_shift(sensor: Sensor, frames: tuple[Frame, Frame], codes: list[Ints]) -> Shift:

@@ -29,7 +29,7 @@ def plot_frontier(
         curve.errorbar(places, errors, spreads, fmt="o-", color=colour(0), capsize=3)
         chosen = budgets.index(enough)
         curve.plot(chosen, errors[chosen], "o", ms=13, mfc="none", color=colour(1), label="enough")
-        curve.set_ylabel(f"held-out {measure} ± standard error")
+        curve.set_ylabel(f"held-out {measure} ± standard error", parse_math=False)
         curve.yaxis.set_major_formatter(PercentFormatter(1.0))
         curve.legend()
         _draw_bits(grid, names, sensors)

@@ -37,6 +37,6 @@ def sensors_in_use(model: Model) -> list[int]:
 
 def notebook_html(model: Model) -> str:
     """A fragment with no charts or style sheet, so it is quick and takes the notebook's look."""
-    used = sensors_in_use(model)
+    model, used = model.event_last(), sensors_in_use(model)
     tables = [levels_of(model, j) for j in used[:_MOST_SENSORS]]
     return render("notebook.html.jinja", model=model, used=used, tables=tables)

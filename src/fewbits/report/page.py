@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
-from fewbits.model import Model
+from fewbits.data.events import named_event
+from fewbits.model import Model, Value
 from fewbits.model.stability import stability
 from fewbits.report import rules
 from fewbits.report.curves import calibration_chart, roc_chart
@@ -24,24 +26,30 @@ def html_report(
     y: Any = None,
     *,
     sample_weight: Any = None,
+    positive: Value | None = None,
     against: Any = None,
     title: str = "Model report",
 ) -> str:
     """The page for a model or a fitted estimator. It runs no script and fetches nothing.
 
     `X` adds the histograms, `y` the performance, and `against`, newer rows with the same columns,
-    the stability.
+    the stability. Rates and curves are about `positive`, or else the model's own event.
     """
     model = getattr(model, "model_", model)
     if not isinstance(model, Model):
         raise TypeError(f"model must be a Model or a fitted estimator, not {type(model).__name__}")
     if X is None and not (y is None and sample_weight is None and against is None):
         raise ValueError("y, sample_weight and against describe rows, so they need X")
+    own_event = model.positive
+    if positive is not None:
+        model = structs.replace(model, event=named_event(model.classes, positive))
+    model = model.event_last()
     sample = None if X is None else ReportRows.of(model, X, y, sample_weight)
     return render(
         "page.html.jinja",
         title=title,
         model=model,
+        own_event=own_event,
         sample=sample,
         weighted=sample_weight is not None,
         stability=stability(model, sample.frame, against)

@@ -9,6 +9,7 @@ import numpy as np
 from fewbits.arrays import Floats, Ints, class_masses
 from fewbits.data.repeats import row_units
 from fewbits.data.training import Training
+from fewbits.data.views import View
 from fewbits.model import Frame, Model
 from fewbits.model.fusion import decide
 
@@ -61,10 +62,10 @@ class ReportRows:
 
 
 def _effective_rows(model: Model, frame: Frame, labels: Ints, weights: Floats) -> float:
-    own = frame.only(model.columns)
+    own, view = frame.only(model.columns), View(model.columns)
     kept = np.flatnonzero(weights)
     present, labels = np.unique(labels[kept], return_inverse=True)
-    rows = Training(own, tuple(present), labels, weights[kept], np.ones(0), None, kept, True)
+    rows = Training(own, tuple(present), labels, weights[kept], np.ones(0), None, kept, True, view)
     return float(weights.sum() / (rows.totals / weights.sum() @ row_units(rows)[0]))
 
 
