@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from msgspec.structs import replace
 
 from fewbits import JointClassifier, load
 from fewbits.analysis.demo import bin_then_fit
@@ -48,13 +49,15 @@ def test_flags_reach_the_estimator(fewbits, loans):
     assert result.out == f"{expected}\n"
 
 
-def test_a_spreadsheets_export_gives_the_same_file_and_predictions(fewbits, loans):
+def test_a_spreadsheets_export_gives_the_same_model_and_predictions(fewbits, loans):
     text = loans.with_row_index("id").write_csv(separator=";", decimal_comma=True)
     Path("export.csv").write_bytes(f"Loans\n\n{text}".replace("\n", "\r\n").encode("cp1252"))
     fewbits("fit loans.csv --target label --bits 3 -o clean.json")
     result = fewbits("fit export.csv --target LABEL --bits 3 -o export.json")
     assert "fewbits: warning: left out column 'id'" in result.err
-    assert Path("export.json").read_bytes() == Path("clean.json").read_bytes()
+    clean, exported = load("clean.json"), load("export.json")
+    assert {own.decimal for own in exported.conventions.columns} == {","}
+    assert replace(exported, conventions=clean.conventions) == clean
     predicted = fewbits("predict clean.json export.csv").out.split()[1:]
     assert predicted == load("clean.json").predict(loans).tolist()
 

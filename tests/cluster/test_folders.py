@@ -66,7 +66,7 @@ def test_ending_a_worker_during_a_pass_changes_nothing(client, cluster, folders)
 
     def end_a_worker(stage, done):
         seen.append((stage, done))
-        if stage.startswith("pass 3") and done > 0.3 and len(workers) == 2:
+        if stage.startswith("pass 4") and done > 0.3 and len(workers) == 2:
             os.kill(workers.pop(), signal.SIGKILL)
 
     with scheduler.connected(cluster.scheduler_address) as runner:
@@ -75,7 +75,7 @@ def test_ending_a_worker_during_a_pass_changes_nothing(client, cluster, folders)
     assert len(workers) == 1
     assert troubled.model_ == Binner().fit(open_dataset(folders["time"], roles), None).model_
     assert [stage for stage, done in seen if done == 1] == [
-        f"pass {i} over the rows" for i in range(1, 5)
+        f"pass {i} over the rows" for i in range(1, 6)
     ]
 
 
@@ -134,17 +134,32 @@ def test_columns_in_folder_names(fewbits, loans):
     assert set(model.sensors[-1].quantizer.categories) == {"own", "rent", "boat"}
 
 
-def test_what_the_preview_missed_is_still_read_as_one_column(fewbits, monkeypatch):
-    monkeypatch.setattr(pieces, "_PREVIEW_PIECES", 1)
+def test_a_file_its_blocks_and_its_folder_give_one_schema(fewbits, monkeypatch):
+    """Each surprise comes last, far below the rows that a glance would see."""
+    parts = [
+        "Rent;1;1.234;;good\nown;2;2.500;;fine\n" * 150,
+        "RENT;1;3;5%;bad\n7;3;4;7%;good\n" * 150,
+        " own;3;1.234,5;90%;Bad\n7;A1;2;1%;fine\nboat;A1;7;2%;bad\n" * 150,
+    ]
     Path("d").mkdir()
-    Path("d/0.csv").write_text("home,zip,y\n" + "Rent,1,0\nown,2,0\n" * 20)
-    Path("d/1.csv").write_text("Y;zip;home\n" + "1;1.0;RENT\n1;3;7\n" * 20)
-    Path("d/2.csv").write_text("home,zip,y\n" + " own,3,1\n7,A1,1\n" * 20)
-    assert fewbits("bin d --target y --categorical zip -o m.json").status == 0
-    home, code = (set(sensor.quantizer.categories) for sensor in load("m.json").sensors)
-    assert (home, code) == ({"Rent", "own", "7"}, {1, 2, 3, "A1"})
-    assert load("m.json").classes == (0, 1)
+    for i, rows in enumerate(parts):
+        Path(f"d/{i}.csv").write_text("home;zip;debt;rate;y\n" + rows)
+    Path("one.csv").write_text("home;zip;debt;rate;y\n" + "".join(parts))
+    line = "bin {} --target y --categorical zip -o {}.json"
+    assert fewbits(line.format("one.csv", "whole")).status == 0
+    monkeypatch.setattr(source, "BLOCK_BYTES", 2000)
+    monkeypatch.setattr(pieces, "LARGE_BYTES", 1000)
+    assert fewbits(line.format("one.csv", "blocks")).status == 0
+    assert fewbits(line.format("d", "folder")).status == 0
+    model = load("whole.json")
+    assert model == load("blocks.json") == load("folder.json")
+    assert model.classes == ("bad", "fine", "good")
+    assert model.sensors[1].quantizer.categories == ("1", "2", "3", "A1")
+    assert max(model.sensors[2].quantizer.cuts) > 1234
     assert "d/2.csv, row 3: column 'zip' should hold numbers" in fewbits("bin d --target y").err
+    decided = [fewbits(f"predict whole.json {data} --codes") for data in ("one.csv", "d")]
+    assert decided[0].out.count("\n") == 1051
+    assert decided[0].out == decided[1].out
 
 
 def cut_short(path):
@@ -188,8 +203,7 @@ def where(request):
         (change(lambda rows: rows.with_columns(status=None)), "a label is missing"),
     ],
 )
-def test_a_bad_file_is_named(spoil, message, where, fewbits, small, monkeypatch):
-    monkeypatch.setattr(pieces, "_PREVIEW_PIECES", 2)  # so that some faults are met by a worker
+def test_a_bad_file_is_named(spoil, message, where, fewbits, small):
     write_parts(small, "data", "parquet")
     spoil(Path("data/1.parquet"))
     done = fewbits(f"fit data {ROLES} -o m.json {where}")

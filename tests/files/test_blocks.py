@@ -51,5 +51,6 @@ def test_streamed_predictions_are_those_of_the_whole_file(tmp_path, monkeypatch)
     with pytest.warns(FileWarning) as of_blocks:
         blocks = list(stream_predictions(path, model, codes=True))
     assert len(blocks) > 10
-    assert len(of_blocks) == len(of_whole) == 2
+    assert len(of_blocks) == len(of_whole) == 1
+    assert len(whole) == 240
     assert_frame_equal(pl.concat(blocks), whole)

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import sys
+import zipfile
 from dataclasses import replace
 
 import polars as pl
@@ -57,6 +58,8 @@ SAME = {
     "final separators below the header": CLEAN.replace("no\n", "no,\n"),
     "final separator in the header": CLEAN.replace("y\n", "y,\n"),
     "row labels": "," + CLEAN.replace("\n", "\n7,", 3),
+    "row names, as R writes them": CLEAN.replace("\n", '\n"{}",', 3).format(1, 2, 5),
+    "R's write.table": 'âge debt job y\n"1" 30 1234.5 café no\n2 41 NA chef yes\n3 52 -0.25 NA no',
     "separate accents": CLEAN.replace("é", "e\u0301").replace("â", "a\u0302"),
     "NA": CLEAN.replace(",,", ",NA,"),
     "question marks": CLEAN.replace(",,", ", ?,"),
@@ -116,6 +119,30 @@ def test_two_sheets_with_the_columns_need_a_choice(read):
     with pytest.raises(ValueError, match="no sheet 'july'"):
         read(content, sheet="july")
     assert read(content, sheet="June") == EXPECTED
+
+
+@pytest.mark.parametrize("decimal", [None, ".", ","])
+def test_a_number_cell_is_never_parsed_as_text(read, decimal):
+    rows = [["x", "z", "y"], [1.234, 1.234, 0], [2.751, "NA", 1], [4.125, 7, 0]]
+    found = read(workbook(a=rows), decimal=decimal)
+    assert (found["x"], found["z"]) == ([1.234, 2.751, 4.125], [1.234, None, 7])
+
+
+def test_text_beside_number_cells_has_its_own_decimal_mark(read):
+    rows = [["x", "y"], [1.234, 0], ["1.234", 1], ["2,5", 0]]
+    assert read(workbook(a=rows))["x"] == [1.234, 1234, 2.5]
+
+
+@pytest.mark.parametrize("value", [b"", b"<v></v>", b"<v />"])
+def test_a_formula_that_was_never_worked_out_is_refused(read, value):
+    saved = workbook(notes=[["read me"]], a=[["x", "y"], [1, 0], ["=1+1", 1]])
+    assert read(saved)["x"] == [1, 0]  # what its writer stored
+    content = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(saved)) as old, zipfile.ZipFile(content, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name).replace(b"</f><v>0</v>", b"</f>" + value))
+    with pytest.raises(ValueError, match="sheet 'a': cell B3 holds a formula with no saved value"):
+        read(content.getvalue())
 
 
 def test_workbook_errors_name_the_sheets_own_row(read):
@@ -186,9 +213,17 @@ def test_a_legacy_encoding_is_announced(read):
         read(CLEAN.encode("cp1252"))
 
 
-@pytest.mark.parametrize("first", ["inf,-inf", "$5,$6", "−1,−2", "NA,NA"])
+@pytest.mark.parametrize("first", ["inf,-inf", "$5,$6", "−1,−2", "NA,NA", "-,-"])
 def test_an_odd_first_row_is_not_taken_for_units(read, first):
     assert read(f"a,b,y\n{first},no\n1,2,yes\n3,4,no\n")["y"] == ["no", "yes", "no"]
+
+
+def test_a_first_row_of_missing_readings_is_a_row(read):
+    rows = "\nB,1,2,0\nA,3,4,1\n"
+    assert read("k,a,b,y\nC,-,-,1" + rows)["a"] == [None, 1, 3]
+    assert read("k,a,b,y\nC,n.d.,n.d.,1" + rows, missing=["n.d."])["a"] == [None, 1, 3]
+    with pytest.raises(ValueError, match="row 2: column 'a' should hold numbers"):
+        read("k,a,b,y\nA,n.d.,n.d.,1" + rows)
 
 
 def test_a_quote_inside_a_cell_is_text(read):
@@ -205,7 +240,7 @@ def test_a_settled_layout_reads_later_blocks():
     layout = settle("f", ("Loans\n" + GERMAN).encode(), Reading(), ["y"], [])
     table, _ = replace(layout, skipped_lines=0, first_row=50).read(b"7;1,5;chef;no\n")
     debt = table.find("debt", "the test")
-    assert (debt.cells.to_list(), debt.rows.to_list(), debt.notation.decimal) == (
+    assert (debt.cells.to_list(), debt.rows.to_list(), debt.style.shown) == (
         ["1,5"],
         [50],
         ",",

@@ -2,6 +2,7 @@
 
 import polars as pl
 import pytest
+import xlsxwriter
 from hand_models import cut_at, model_of, one_of
 
 from fewbits.files import Reading, read_for_model
@@ -79,14 +80,24 @@ def test_bare_separators_are_a_row_only_in_a_file_of_readings_alone(saved, conte
     assert [row[0] for row in codes(saved(content), model)] == sent
 
 
-def test_bare_separators_at_the_end_are_skipped_aloud(saved):
-    with pytest.warns(FileWarning, match="empty rows at the end, 2 in all"):
-        assert codes(saved("debt,job,spare\n2,chef,0\n,,\n,,\n"), LOANS) == [[1, 0, 0]]
+def test_the_last_rows_may_have_no_readings(saved):
+    assert codes(saved("debt,job\n2,chef\n,\n,\n"), LOANS) == [[1, 0, 0], [0, 2, 0], [0, 2, 0]]
 
 
-def test_every_absent_column_is_named_even_if_unused(saved):
-    with pytest.raises(ValueError, match="no column 'job', 'spare' for the model"):
-        codes(saved("debt,other,more\n1,2,3\n"), LOANS)
+def test_only_the_columns_in_use_are_needed(saved):
+    assert codes(saved("job,debt\nchef,2\n"), LOANS) == [[1, 0, 0]]
+    with pytest.raises(ValueError, match="no column 'debt', 'job' for the model"):
+        codes(saved("spare,other,more\n1,2,3\n"), LOANS)
+
+
+@pytest.mark.parametrize("renamed", ["spare", "job"])
+def test_a_sheet_with_a_renamed_column_is_not_passed_over(tmp_path, renamed):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        rows = pl.DataFrame({"debt": [2], "job": ["chef"], "spare": [0]})
+        rows.write_excel(book, "Jan")
+        rows.rename({renamed: "other"}).write_excel(book, "Feb")
+    with pytest.raises(ValueError, match="'Jan', 'Feb': pass --sheet"):
+        codes(tmp_path / "book.xlsx", LOANS)
 
 
 def test_names_that_differ_in_case_never_stand_in_for_each_other(saved):

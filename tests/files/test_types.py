@@ -4,6 +4,7 @@ import datetime
 import io
 from decimal import Decimal
 
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -95,6 +96,9 @@ def test_a_missing_code_matches_by_value(read):
         ("x", [f"c{i // 3}" for i in range(3300)], "categorical"),
         ("x", ["2024-01-31", "2024-02-01"] * 2, "categorical"),
         ("x", ["31.01.2024", "01.02.2024"] * 2, "categorical"),
+        ("x", ["05-Jan-2024", "7 March 24", "Feb 3, 2024"] * 2, "categorical"),
+        ("customer_no", range(5000, 5200), "numeric"),
+        ("CUSTOMERID", [i for i in range(400) if i % 4], "numeric"),
         ("customer_id", range(30), "numeric"),
         ("LoanID", range(30), "numeric"),
     ],
@@ -105,7 +109,10 @@ def test_identifiers_and_dates_are_left_out_unless_asked_for(read, name, cells, 
     assert read(table(cells, name), Roles("y", **{remedy: [name]}))[name] == list(cells)
 
 
-@pytest.mark.parametrize(("name", "cells"), [("paid", range(30)), ("shop_id", [1, 2, 3] * 10)])
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [("paid", range(30)), ("shop_id", [1, 2, 3] * 10), ("price", range(0, 300_000, 997))],
+)
 def test_other_whole_numbers_stay(read, name, cells):
     assert read(table(cells, name))[name] == list(cells)
 
@@ -124,6 +131,13 @@ def test_typed_columns(read):
         found = read(content)
     nothing = [None, None]
     assert found == {"price": [1.1, None], "kind": ["a", "b"], "nothing": nothing, "y": [1, 0]}
+    assert found["y"][0] is True
+
+
+def test_a_period_column_is_left_out(read):
+    rows = pd.DataFrame({"month": pd.period_range("2024-01", periods=2, freq="M"), "x": 1.5})
+    with pytest.warns(FileWarning, match="left out column 'month'"):
+        assert read(rows.assign(y=[0, 1]).to_parquet()) == {"x": [1.5, 1.5], "y": [0, 1]}
 
 
 def test_spellings_become_the_commonest_unless_kept_apart(read):
@@ -143,6 +157,7 @@ def test_categorical_codes_are_numbers_unless_a_zero_leads(read):
     roles = Roles("y", categorical=["x"])
     assert read(table(["1", "2.0", "NA"]), roles)["x"] == [1, 2, None]
     assert read(table(["01", "1"]), roles)["x"] == ["01", "1"]
+    assert read(table(["250.1", "250.10"]), roles)["x"] == ["250.1", "250.10"]
 
 
 @pytest.mark.parametrize(
@@ -152,6 +167,8 @@ def test_categorical_codes_are_numbers_unless_a_zero_leads(read):
         (["True", "FALSE"], [True, False]),
         (["+", "-"], ["+", "-"]),
         (["0.5", "1.5"], [0.5, 1.5]),
+        (["1.1", "1.10"], ["1.1", "1.10"]),
+        (["1", "1.0", "2"], [1, 1, 2]),
         (["none", "severe"], ["none", "severe"]),
     ],
 )

@@ -15,7 +15,8 @@ from fewbits.cli.bin_options import (
     show_table,
 )
 from fewbits.cli.options import Data, Reading, Roles, Scheduler
-from fewbits.cli.rows import save, training_rows
+from fewbits.cli.outputs import check_outputs
+from fewbits.cli.rows import training_rows
 from fewbits.cli.terminal import say
 
 
@@ -38,24 +39,24 @@ def command(
     """Find each column's best bins, and rank the columns."""
     import polars as pl
 
-    from fewbits.files import check_output, write_table
+    from fewbits.files import write_table
 
-    check_output(output, data)
-    check_output(table, data)
-
+    check_outputs([data], file=output, table=table)
     settings = column_settings(monotone, min_share, special, decimals)
-    with training_rows(data, roles, reading, scheduler) as rows:
+    with training_rows(data, roles, reading, scheduler, needs_two=True) as rows:
         from fewbits.estimators.binner import Binner
 
-        binner = Binner(levels, divergence=divergence, categorical=rows.categorical, **settings)
+        binner = Binner(levels, divergence=divergence, **rows.options, **settings)
         binner.fit(*rows.arguments)
     summary = binner.summary()
     tables = {name: binner.table(name) for name in summary["column"]}
     if output:
-        save(binner.model_, reading, output)
+        binner.save(output)
     if table:
         named = (own.select(pl.lit(name).alias("column"), pl.all()) for name, own in tables.items())
         write_table(pl.concat(named), table)
     for name, own in tables.items():
         say(f"{name}\n{show_table(own.filter(pl.col('rows') > 0).drop('code', 'weight'))}\n")
     say(show_table(summary))
+    if binner.positive_ is not None:
+        say(f"The event is that {binner.model_.target} is {binner.positive_}.")

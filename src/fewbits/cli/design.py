@@ -6,6 +6,7 @@ from typing import Annotated, TypeVar
 import typer
 
 from fewbits.cli.options import Plot, Seed
+from fewbits.cli.outputs import check_outputs
 from fewbits.cli.terminal import say
 
 Item = TypeVar("Item")
@@ -58,6 +59,8 @@ def command(
     from fewbits.detection import design
     from fewbits.detection.parsing import parse_distribution
 
+    if output or plot:
+        check_outputs([], file=output, plot=plot)
     result = design(
         _one_or_each([parse_distribution(text) for text in negative]),
         _one_or_each([parse_distribution(text) for text in positive]),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from fewbits.cli.options import ModelFile, Reading
+from fewbits.cli.outputs import check_outputs
 from fewbits.cli.terminal import note, say
 
 if TYPE_CHECKING:
@@ -61,10 +62,10 @@ def command(
 ) -> None:
     """Write a model as a C99 header or as an SQL query."""
     from fewbits.atomic import write_text
-    from fewbits.files import check_output
     from fewbits.model import load
 
-    check_output(output, model, *([data] if data else []))
+    output = None if str(output) == "-" else output
+    check_outputs([model, data], file=output)
     flags: dict[str, dict[str, Any]] = {
         "c": {
             "name": name,

@@ -17,7 +17,8 @@ from fewbits.cli.options import (
     Scheduler,
     Seed,
 )
-from fewbits.cli.rows import save, training_rows
+from fewbits.cli.outputs import check_outputs
+from fewbits.cli.rows import training_rows
 from fewbits.cli.terminal import say
 
 
@@ -44,9 +45,7 @@ def command(
 
     With neither --bits nor --levels, each column may have four levels.
     """
-    from fewbits.files import check_output
-
-    check_output(output, data)
+    check_outputs([data], file=output)
     if bits not in (None, "auto") and not str(bits).removeprefix("-").isdecimal():
         raise typer.BadParameter(f"{bits!r} is not a whole number or auto", param_hint="--bits")
     with training_rows(data, roles, reading, scheduler) as rows:
@@ -58,10 +57,10 @@ def command(
             loss=loss,
             fusion=fusion,
             class_weight="balanced" if balanced else None,
-            categorical=rows.categorical,
             random_state=seed,
             progress=rows.progress,
+            **rows.options,
             **network.options(rows.names),
         ).fit(*rows.arguments)
-    save(classifier.model_, reading, output)
+    classifier.save(output)
     say(classifier)

@@ -16,7 +16,8 @@ from fewbits.cli.options import (
     Roles,
     Seed,
 )
-from fewbits.cli.progress import showing_progress
+from fewbits.cli.outputs import check_outputs
+from fewbits.cli.rows import training_rows
 from fewbits.cli.terminal import say
 
 
@@ -40,30 +41,27 @@ def command(
     seed: Seed = 0,
 ) -> None:
     """Show held-out error against bits, and how many bits are enough."""
-    from fewbits.files import check_output, read_training
-
     if not all(budget.strip().isdecimal() for budget in bits.split(",")):
         raise ValueError(f"--bits takes whole numbers with commas between them, not {bits!r}")
-    check_output(plot, data)
-    training = read_training(data, roles, reading)
+    check_outputs([data], plot=plot)
+    with training_rows(data, roles, reading, None, in_memory=True) as rows:
+        from fewbits.analysis.frontier import frontier
 
-    from fewbits.analysis.frontier import frontier
-
-    with showing_progress() as progress:
+        X, y, weights = rows.arguments
         found = frontier(
-            training.features,
-            training.target,
+            X,
+            y,
             [int(budget) for budget in bits.split(",")],
             tolerance=tolerance,
-            sample_weight=training.weights,
-            progress=progress,
+            sample_weight=weights,
+            progress=rows.progress,
             levels=levels,
             loss=loss,
             fusion=fusion,
             class_weight="balanced" if balanced else None,
-            categorical=training.categorical,
             random_state=seed,
-            **network.options(training.features.columns),
+            **rows.options,
+            **network.options(rows.names),
         )
     say(found)
     if plot is not None:

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from fewbits.cli.options import Plot
+from fewbits.cli.outputs import check_outputs
 from fewbits.cli.terminal import say
 
 
@@ -25,6 +26,8 @@ def command(
     """Diagnose a loss, or compare two."""
     from fewbits.theory import as_loss, compare, diagnose
 
+    if plot:
+        check_outputs([], plot=plot)
     losses = [as_loss(text) for text in (loss, versus) if text is not None]
     summary = diagnose(*losses) if versus is None else compare(*losses)
     if plot is not None:

@@ -14,7 +14,7 @@ class NetworkFlags:
     dropout: Sequence[str] = flag(
         "RATE", "The share of messages lost; or SENSOR=RATE, repeatable.", ()
     )
-    false_alarm: float | None = flag("RATE", "Detect the second class at this false-alarm rate.")
+    false_alarm: float | None = flag("RATE", "Detect the event at this false-alarm rate.")
     confidence: float = flag("P", "How sure it must be that the rate holds.  [default: 0.95]", 0.95)
 
     def __post_init__(self) -> None:

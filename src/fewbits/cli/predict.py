@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from fewbits.cli.options import Data, ModelFile, Reading, Scheduler
+from fewbits.cli.outputs import check_outputs
 from fewbits.cli.progress import showing_progress
 from fewbits.cli.rows import runner_at
 
@@ -38,10 +39,10 @@ def command(
     scheduler: Scheduler = None,
 ) -> None:
     """Decide each row with a saved model, a block at a time."""
-    from fewbits.files import check_output, stream_predictions, write_tables
+    from fewbits.files import stream_predictions, write_tables
     from fewbits.model import load
 
-    check_output(output, model, data)
+    check_outputs([model, data], table=output)
     fitted = load(model)
     on_screen = str(output or "-") == "-" and sys.stdout.isatty()
     with runner_at(scheduler, data) as runner, showing_progress(hidden=on_screen) as progress:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from fewbits.cli.options import Data, ModelFile, Reading
+from fewbits.cli.outputs import check_outputs
 from fewbits.cli.terminal import note
 
 
@@ -26,15 +27,19 @@ def command(
     weight: Annotated[
         str | None, typer.Option(metavar="COL", help="A column of row weights.")
     ] = None,
+    positive: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="The event. [default: as in the fit]")
+    ] = None,
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="The page's heading.")] = None,
 ) -> None:
     """Write one self-contained HTML page about a model, for a reviewer."""
     from fewbits.atomic import write_text
-    from fewbits.files import check_output, read_for_model
+    from fewbits.files import read_for_model
     from fewbits.model import load
+    from fewbits.model.likeness import label_named
     from fewbits.report import html_report
 
-    check_output(output, model, data, *([against] if against else []))
+    check_outputs([model, data, against], file=output)
     fitted = load(model)
     column = (target or fitted.target) if labels else None
     if labels and not column:
@@ -45,6 +50,7 @@ def command(
         rows.features,
         rows.target,
         sample_weight=rows.weights,
+        positive=None if positive is None else label_named(positive, fitted.classes),
         against=read_for_model(against, fitted, reading).features if against else None,
         title=title or f"{model.name} on {'standard input' if data == '-' else Path(data).name}",
     )

@@ -1,25 +1,24 @@
 """Where a command's rows are read: in memory, a piece at a time, or on a cluster."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fewbits.cli.progress import Report, showing_progress
 from fewbits.files import Reading, Roles
 
 if TYPE_CHECKING:
-    from fewbits.model import Model
     from fewbits.tasks import Runner
 
 
 class Rows(NamedTuple):
-    """An estimator takes `categorical`, and its `fit` takes `arguments`."""
+    """An estimator takes `options`, and its `fit` takes `arguments`."""
 
     arguments: tuple[Any, Any, Any]
     names: list[str]
-    categorical: list[str]
+    options: dict[str, Any]
     progress: Report
 
 
@@ -41,23 +40,37 @@ def runner_at(scheduler: str | None, data: str) -> Iterator["Runner | None"]:
 
 @contextmanager
 def training_rows(
-    data: str, roles: Roles, reading: Reading, scheduler: str | None
+    data: str,
+    roles: Roles,
+    reading: Reading,
+    scheduler: str | None,
+    *,
+    needs_two: bool = False,
+    in_memory: bool = False,
 ) -> Iterator[Rows]:
-    """The rows to fit on, with progress shown until the block ends."""
+    """The rows to fit on, with progress shown until the block ends.
+
+    With `needs_two`, a stray label beside two classes is an error.
+    """
+    from fewbits.data.strays import StrayLabelWarning, check_strays
     from fewbits.files import is_large, open_dataset, read_training
+    from fewbits.model.likeness import label_named
 
     with runner_at(scheduler, data) as runner, showing_progress() as progress:
-        if runner is not None or (data != "-" and is_large(data)):
+        arguments: tuple[Any, Any, Any]
+        if runner is not None or (not in_memory and data != "-" and is_large(data)):
             dataset = open_dataset(data, roles, reading, runner=runner, progress=progress)
-            yield Rows((dataset, None, None), [*dataset.names], dataset.categorical, progress)
+            schema, arguments = dataset.schema, (dataset, None, None)
         else:
             held = read_training(data, roles, reading)
-            arguments = held.features, held.target, held.weights
-            yield Rows(arguments, held.features.columns, held.categorical, progress)
-
-
-def save(model: "Model", reading: Reading, path: Path) -> None:
-    """Write a model that remembers how its data was read."""
-    from fewbits.files import remembering
-
-    remembering(model, reading).save(path)
+            schema, arguments = held.schema, (held.features, held.target, held.weights)
+        options = {
+            "categorical": schema.cast.having("--categorical"),
+            "numeric": schema.cast.having("--numeric"),
+            "positive": roles.positive and label_named(roles.positive, [*schema.classes]),
+        }
+        rows = {label: count for label, (count, _) in schema.classes.items()}
+        check_strays(rows, lambda label: schema.classes[label][1], needs_two=needs_two)
+        with warnings.catch_warnings():  # the fit would say it again, without the file's row
+            warnings.simplefilter("ignore", StrayLabelWarning)
+            yield Rows(arguments, [*schema.features], options, progress)

@@ -15,7 +15,8 @@ from fewbits.cli.bin_options import (
     show_table,
 )
 from fewbits.cli.options import Data, Reading, Roles, Scheduler, Seed
-from fewbits.cli.rows import save, training_rows
+from fewbits.cli.outputs import check_outputs
+from fewbits.cli.rows import training_rows
 from fewbits.cli.terminal import say
 
 
@@ -40,12 +41,10 @@ def command(
     scheduler: Scheduler = None,
 ) -> None:
     """Fit a scorecard's columns, cuts and points together."""
-    from fewbits.files import check_output, write_table
+    from fewbits.files import write_table
 
-    check_output(output, data)
-    check_output(table, data)
-
-    with training_rows(data, roles, reading, scheduler) as rows:
+    check_outputs([data], file=output, table=table)
+    with training_rows(data, roles, reading, scheduler, needs_two=True) as rows:
         from fewbits.estimators.scorecard import Scorecard
 
         card = Scorecard(
@@ -56,13 +55,13 @@ def command(
             max_columns=max_columns,
             max_bins=max_bins,
             levels=levels,
-            categorical=rows.categorical,
             random_state=seed,
+            **rows.options,
             **column_settings(monotone, min_share, special, decimals),
         ).fit(*rows.arguments)
     if output:
-        save(card.model_, reading, output)
+        card.save(output)
     if table:
         write_table(card.table(), table)
     say(show_table(card.table().select("column", "bin", "rows", "rate", "points")))
-    say(f"More points mean that {roles.target} is less likely to be {card.classes_[1]}.")
+    say(f"More points mean that {roles.target} is less likely to be {card.positive_}.")

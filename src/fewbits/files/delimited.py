@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -23,23 +23,21 @@ from fewbits.files.header import (
     cells_of,
     extent,
     find_header,
-    find_notation,
+    find_style,
     require_header,
     rows_above_data,
+    with_row_names,
 )
 from fewbits.files.settings import Reading
-from fewbits.files.spelling import key
-from fewbits.files.table import FileTable, Notation, empty_rows
+from fewbits.files.table import FileTable, Style, empty_rows
+from fewbits.model.likeness import key
 
 _SEPARATORS = ",;\t| "
 # Longer whole numbers stay text at first, because floats might merge them.
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d{1,15}(\.\d*)?|\.\d+)([eE][+-]?\d+)?|nan|NaN|-?inf")
 _COUNTED_BYTES = 2**18
 
-
-class _Cells(NamedTuple):
-    cells: pl.DataFrame
-    blank_lines: pl.Series
+_Cells: TypeAlias = tuple[pl.DataFrame, pl.Series]  # and which rows are blank lines
 
 
 @dataclass(frozen=True)
@@ -51,13 +49,14 @@ class TextLayout:
     names: tuple[str, ...]
     skipped_lines: int
     first_row: int
-    notation: Notation
+    style: Style
+    tops: tuple[tuple[str, ...], ...]  # the first cells of each column
     plain: frozenset[int]  # columns that start with plain numbers, so worth parsing directly
 
     def read(self, content: bytes) -> tuple[FileTable, int]:
         """The table, and how many rows it spans with its blank lines."""
         cells, blank_lines = self._regular_cells(content) or self._irregular_cells(content)
-        table = FileTable.of(self.source, self.names, cells, self.first_row, self.notation)
+        table = FileTable.of(self.source, self.names, cells, self.first_row, self.style, self.tops)
         table = replace(table, bare=empty_rows(cells))
         # With one column, a blank line is how a missing value is written.
         return table.without(blank_lines) if cells.width > 1 else table, cells.height
@@ -79,7 +78,7 @@ class TextLayout:
                     raise_if_empty=False,
                 )
                 blank_lines = self._blank_lines(content, cells)
-                return None if blank_lines is None else _Cells(cells, blank_lines)
+                return None if blank_lines is None else (cells, blank_lines)
         return None
 
     def _blank_lines(self, content: bytes, cells: pl.DataFrame) -> pl.Series | None:
@@ -112,7 +111,7 @@ class TextLayout:
             blocks.append(pl.DataFrame(rows, schema, orient="row"))
             narrow += [len(fields) < len(schema) for _, fields in block]
         cells = pl.concat(blocks).select(pl.all().replace("", None))
-        return _Cells(cells, empty_rows(cells) & pl.Series(narrow, dtype=pl.Boolean))
+        return cells, empty_rows(cells) & pl.Series(narrow, dtype=pl.Boolean)
 
     def _fitted(self, fields: list[str], row: int) -> list[str]:
         width, reach = len(self.names), extent(fields)
@@ -151,20 +150,18 @@ def settle(
             f"{source} is not a table of text: if it is UTF-16, pass --encoding utf-16"
         )
     rows = [record.fields for record in records]
-    above = rows_above_data(source, header, rows)
-    # Semicolons are what spreadsheets write where the comma is the decimal mark.
-    notation = find_notation(rows[above:], reading, point_is_usual=separator != ";")
-    plain: set[int] = set()
-    if notation.decimal == "." or (notation.decimal is None and notation.point_is_usual):
-        as_written = {key(name) for item in text for name in [item, *item.split(",")]}
-        for j, name in enumerate(header.names):
-            sample = cells_of(rows[above:], j)
-            if sample and key(name) not in as_written and all(map(_PLAIN_NUMBER.fullmatch, sample)):
-                plain.add(j)
-    skipped = records[above - 1].lines if above else 0
-    return TextLayout(
-        source, separator, header.names, skipped, above + 1, notation, frozenset(plain)
+    above = rows_above_data(source, header, rows, reading)
+    style = find_style(rows[above:], reading, separator if len(header.names) > 1 else None)
+    tops = tuple(tuple(cells_of(rows[above:], j)) for j in range(len(header.names)))
+    as_written = {key(name) for item in text for name in [item, *item.split(",")]}
+    has_points = (style.stated or style.shown or ("," if separator == ";" else ".")) == "."
+    plain = frozenset(
+        j
+        for j, top in enumerate(tops if has_points else ())
+        if top and key(header.names[j]) not in as_written and all(map(_PLAIN_NUMBER.fullmatch, top))
     )
+    skipped = records[above - 1].lines if above else 0
+    return TextLayout(source, separator, header.names, skipped, above + 1, style, tops, plain)
 
 
 def _best_trial(
@@ -178,7 +175,10 @@ def _best_trial(
         except ValueError as failure:
             failures.append((separator, failure))
             continue
-        header = find_header([r.fields for r in records], expected, reading.header_row)
+        rows = [record.fields for record in records]
+        header = find_header(rows, expected, reading.header_row)
+        if header and (len(header.names) > 1 or separator != ","):  # or 1,5 is one and a half
+            header = with_row_names(header, rows)
         trials.append(_Attempt(separator, records, header))
         if expected and _merit(trials[-1])[:2] == (len(expected), True):
             break

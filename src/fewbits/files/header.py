@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median_high
 from typing import TypeAlias
 
 import polars as pl
 
-from fewbits.files.numbers import decimal_shown
 from fewbits.files.settings import Reading
-from fewbits.files.spelling import is_missing_number, key, tidy
-from fewbits.files.table import Notation, warn
+from fewbits.files.table import Style, warn
+from fewbits.model.likeness import key, tidy
+from fewbits.model.meanings import missing_words
+from fewbits.model.numerals import mark_shown
+from fewbits.model.spelling import folded
 
 TextRows: TypeAlias = Sequence[Sequence[str]]
 
@@ -56,6 +58,19 @@ def find_header(rows: TextRows, expected: Collection[str], stated: int | None) -
     return best
 
 
+def with_row_names(header: HeaderRow, rows: TextRows) -> HeaderRow:
+    """R writes a name before each row, and nothing above those names."""
+    below = [row for row in rows[header.row :] if any(row)]
+    names = [row[0] for row in below]
+    is_short = header.row and {len(row) for row in below} == {len(header.names) + 1}
+    if not (is_short and all(header.names) and any(row[-1].strip() for row in below)):
+        return header
+    are_names = all(map(str.isdecimal, names)) or not any(map(_NUMBER.fullmatch, names))
+    if not are_names or len(set(names)) < len(names):
+        return header
+    return replace(header, names=("", *header.names), fits=True)
+
+
 def require_header(source: str, header: HeaderRow | None, reading: Reading) -> HeaderRow:
     """Refuse a file whose first row of data would be taken for its names."""
     if header is None or not any(header.names):
@@ -71,23 +86,28 @@ def require_header(source: str, header: HeaderRow | None, reading: Reading) -> H
     return header
 
 
-def rows_above_data(source: str, header: HeaderRow, rows: TextRows) -> int:
+def rows_above_data(source: str, header: HeaderRow, rows: TextRows, reading: Reading) -> int:
     """The rows down to the header, and one more if it gives the units of the numeric columns."""
     first, *below = rows[header.row :] or [[]]
     if not header.row or any(map(_STARTS_A_NUMBER.match, first)):
         return header.row
-    units = [cell.strip() for j, cell in enumerate(first) if _holds_numbers(cells_of(below, j))]
-    if sum(unit == "-" or not is_missing_number(unit) for unit in units) > 1:
+    missing, units, dashes = missing_words(reading.missing), 0, 0
+    for j, cell in enumerate(first):
+        cells = cells_of(below, j)
+        if _holds_numbers(cells):
+            units, dashes = units + (folded(cell) not in missing), dashes + (cell.strip() == "-")
+        elif folded(cell) not in missing and cell in cells:  # a value, so this is a row of data
+            return header.row
+    if units and units + dashes > 1:
         warn(f"{source}, row {header.row + 1}: skipped as a row of units")
         return header.row + 1
     return header.row
 
 
-def find_notation(rows: TextRows, reading: Reading, *, point_is_usual: bool = True) -> Notation:
+def find_style(rows: TextRows, reading: Reading, separator: str | None = None) -> Style:
     """How these rows of data write their numbers."""
-    cells = pl.Series([cell for row in rows for cell in row], dtype=pl.String)
-    decimal = reading.decimal or reading.usual_decimal or decimal_shown(cells)
-    return Notation(decimal, bool(reading.decimal), point_is_usual, tuple(reading.missing))
+    shown = mark_shown(pl.Series([cell for row in rows for cell in row], dtype=pl.String))
+    return Style(reading.decimal, shown, separator, tuple(reading.missing))
 
 
 def extent(row: Sequence[str]) -> int:

@@ -1,126 +1,134 @@
-"""Decide what a column of training data holds: numbers, categories, or nothing to learn from."""
+"""Decide from its census what a column holds: numbers, categories, or nothing to learn from."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import polars as pl
 
-from fewbits.files.kinds import Kind, as_codes, exact_numbers, respelled
-from fewbits.files.numbers import Numbers, read_numbers, read_truths
-from fewbits.files.spelling import key, missing_categories, tidy
-from fewbits.files.table import FileColumn, blank, flag, warn
+from fewbits.data.identifiers import why_not_categories
+from fewbits.files.census import MOST_SPELLINGS, Census
+from fewbits.files.numbers import read_numbers, require_numbers
+from fewbits.files.table import FileColumn, flag, respelled, warn
+from fewbits.model import Notation, Value
+from fewbits.model.conventions import Mark
+from fewbits.model.likeness import key, missing_categories, tidy
+from fewbits.model.spelling import TRUTHS, folded
 
-MOST_CATEGORIES = 1000  # unless the user says that the column is categorical
-_FEWEST_IDENTIFIERS = 20  # fewer distinct values than this say nothing either way
-_IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?id|index|row|unnamed: \d+)|.*[a-z](Id|ID)")
-_DATE = r"^\s*(\d{4}[-/]\d\d?[-/]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d)([ T].*)?$"
+
+@dataclass(frozen=True)
+class AsNumbers:
+    notation: Notation
+    truths: Mapping[str, float] = field(default_factory=dict)
+
+    def read(self, column: FileColumn) -> pl.Series:
+        """Floats, or integers where floats might merge them, so that the estimator can tell."""
+        found = read_numbers(column, self.notation.decimal, self.truths)
+        values = require_numbers(column, found, f", or {flag('categorical', column.name)}")
+        if self.notation.percent:  # is 5 beside 4% five, or 5%?
+            is_bare = (values.fill_nan(0) != 0) & ~column.text().str.contains("[%％]")
+            require_numbers(column, found._replace(words=is_bare.fill_null(False)))
+        if not column.cells.dtype.is_float() and (values.abs() >= 2**53).any():
+            whole = column.text().str.strip_chars().cast(pl.Int64, strict=False)
+            return whole if whole.count() == values.count() else values
+        return values
 
 
-def feature(column: FileColumn, role: str | None) -> pl.Series | None:
-    """The column as numbers or tidy categories, or None, with a warning, if it is neither."""
+@dataclass(frozen=True)
+class AsCategories:
+    notation: Notation
+    values: Mapping[str, Value | None]  # of each cell; one that is not here is its own
+
+    def read(self, column: FileColumn) -> pl.Series:
+        text = column.text()
+        return respelled(text, {c: self.values.get(c, tidy(c)) for c in text.drop_nulls().unique()})
+
+
+Kind: TypeAlias = AsNumbers | AsCategories
+
+
+def feature(name: str, census: Census, role: str | None, missing: Sequence[str]) -> Kind | str:
+    """How to read the column, or else why it is left out."""
     if role == "--categorical":
-        return _as_written(column)
-    if role == "--numeric":
-        return exact_numbers(column, read_numbers(column))
-    if not column.name:
-        if not blank(column.cells).all():
-            warn(f"{column.source}: left out a column that has no name")
-        return None
-    dtype = column.cells.dtype
-    if dtype.is_temporal() or dtype.is_nested() or dtype == pl.Binary:
-        _leave_out(column, f"holds {dtype.base_type()} values", None)
-        return None
-    found = read_numbers(column)
-    if (truths := read_truths(column, found)) is not None:
-        return truths
-    if _is_numeric(column, found):
-        values = exact_numbers(column, found)
-        if not _numbers_rows(column.name, values):
-            return values
-        _leave_out(column, "looks like an identifier", "numeric")
-    elif reason := _not_categories(column.text().filter(found.words)):
-        _leave_out(column, reason, "categorical")
-    else:
-        return _categories(column)
-    return None
+        return _as_codes(name, census) or _as_written(name, census, missing)
+    if census.unusable and not role:
+        return f"holds {census.unusable} values"
+    if not role and census.is_counter(name):
+        return f"looks like an identifier; pass {flag('numeric', name)} to use it"
+    if role or _is_numeric(census) or _holds_truths(census):
+        return as_numbers(name, census)
+    is_cut_short = len(census.words) >= MOST_SPELLINGS
+    values = census.words if is_cut_short else {key(word) for word in census.words}
+    if reason := why_not_categories(values, census.word_rows):
+        return f"{reason}; pass {flag('categorical', name)} to use it"
+    return _as_usual(name, census, missing, role)
 
 
-def _as_written(column: FileColumn) -> pl.Series:
-    """A column that the user calls categorical: codes as numbers, and text only trimmed."""
-    codes = as_codes(column, read_numbers(column))
-    return Kind((), as_written=True).read(column)[0] if codes is None else codes
+def labels(name: str, census: Census, role: str, missing: Sequence[str]) -> Kind:
+    """How to read the target. A word among its numbers is refused when they are read."""
+    if codes := _as_codes(name, census):
+        return codes
+    if role == "--categorical" or not census.words:
+        return _as_written(name, census, missing)
+    is_numeric = _is_numeric(census)
+    return as_numbers(name, census) if is_numeric else _as_usual(name, census, missing, role)
 
 
-def labels(column: FileColumn, *, as_written: bool) -> pl.Series:
-    """The target, which must have a class in every row."""
-    if as_written:
-        values = _as_written(column)
-    else:
-        found = read_numbers(column)
-        if found.words.any() and _is_numeric(column, found):
-            exact_numbers(column, found)
-        codes = as_codes(column, found)
-        values = _categories(column, is_target=True) if codes is None else codes
-    return require_labels(column, values, f", or pass {flag('categorical', column.name)}")
-
-
-def kind_of(values: pl.Series, *, as_written: bool, is_target: bool = False) -> Kind:
-    """How to read more rows of a column of which `feature` or `labels` gave these."""
-    is_numeric = values.dtype != pl.String and not as_written and not is_target
-    return Kind(None if is_numeric else tuple(values.drop_nulls().unique().sort()), as_written)
-
-
-def require_labels(column: FileColumn, values: pl.Series, remedy: str = "") -> pl.Series:
-    if values.has_nulls():
-        cell = column.first(values.is_null()).strip()
-        spelled = f" ({cell!r}): remove the row{remedy}" if cell else ": remove the row"
-        raise column.refusal(f"is the target, and a label is missing{spelled}", values.is_null())
-    return values
-
-
-def _is_numeric(column: FileColumn, found: Numbers) -> bool:
+def _is_numeric(census: Census) -> bool:
     """Whether at least half of the cells, or most of the distinct values, are numbers."""
-    if not found.words.any():
-        return True
-    values = found.values.drop_nulls().drop_nans()
-    words = column.text().filter(found.words)
-    return len(values) >= len(words) or values.n_unique() > words.n_unique()
+    return census.numbers >= census.word_rows or census.distinct > len(census.words)
 
 
-def _numbers_rows(name: str, values: pl.Series) -> bool:
-    if not _IDENTIFIER_NAME.fullmatch(name) or len(values) < _FEWEST_IDENTIFIERS:
-        return False
-    return values.n_unique() == len(values) and bool((values == values.floor()).all())
+def _holds_truths(census: Census) -> bool:
+    is_binary = census.low >= 0 and census.high <= 1 and "fraction" not in census.traits
+    return is_binary and bool(census.words) and all(folded(word) in TRUTHS for word in census.words)
 
 
-def _not_categories(words: pl.Series) -> str | None:
-    distinct = words.unique()
-    if distinct.str.contains(_DATE).all():
-        return "holds dates"
-    count = len(distinct)
-    if count > MOST_CATEGORIES or (count >= _FEWEST_IDENTIFIERS and 2 * count > len(words)):
-        return f"looks like an identifier, with {count:,} different values"
-    return None
+def as_numbers(name: str, census: Census) -> AsNumbers:
+    traits, largest = census.traits, max(-census.low, census.high)
+    shown = (census.marks or census.tops).most_common(1)
+    mark: Mark | None = shown[0][0] if shown else None if "comma" in traits else "."
+    mark = mark if "dress" in traits else None
+    percent = float(f"{min(2 * largest, 1e300):.0e}") or 1.0 if "percent" in traits else None
+    is_grouped = mark == "," and traits & {"point", "comma"} == {"point"} and largest < 1e6
+    truths = {word: float(truth) for word, truth in TRUTHS.items() if _holds_truths(census)}
+    return AsNumbers(Notation(name, (), mark, percent, is_grouped), truths)
 
 
-def _leave_out(column: FileColumn, reason: str, remedy: str | None) -> None:
-    use = f"; pass {flag(remedy, column.name)} to use it" if remedy else ""
-    warn(f"left out column {column.name!r}, which {reason}{use}")
+def _as_codes(name: str, census: Census) -> AsCategories | None:
+    """Booleans, integers or floats, if that loses nothing of how the cells are written."""
+    values: dict[str, Value | None] = dict(census.values)
+    if _holds_truths(census) and not census.numbers:
+        return AsCategories(Notation(name), values | {w: TRUTHS[folded(w)] for w in census.words})
+    spellings = defaultdict(set)
+    for cell, value in values.items():
+        is_too_long = isinstance(value, float) and abs(value) >= 2**53
+        if isinstance(value, str) or is_too_long or re.match(r"\s*0\d", cell):
+            return None
+        if value is not None:
+            spellings[value].add(re.sub(r"[.,]0$", "", tidy(cell)))
+    if any(len(own) > 1 for own in spellings.values()):  # as 250.1 and 250.10
+        return None
+    kind = int if all(value % 1 == 0 for value in spellings) else float
+    typed = {cell: None if value is None else kind(value) for cell, value in values.items()}
+    return AsCategories(as_numbers(name, census).notation, typed)
 
 
-def _categories(column: FileColumn, *, is_target: bool = False) -> pl.Series:
+def _as_written(name: str, census: Census, missing: Sequence[str]) -> AsCategories:
+    stated = {"", *map(key, missing)}
+    return _spelt(name, {c: None if key(c) in stated else tidy(c) for c in census.values})
+
+
+def _as_usual(name: str, census: Census, stated: Sequence[str], role: str | None) -> AsCategories:
     """Each value in its commonest spelling, the first in sorted order on a tie."""
-    text = column.text()
-    written: dict[str, int] = dict(text.drop_nulls().alias("text").value_counts().iter_rows())
-    stated = set(map(key, column.notation.missing))
-    missing = missing_categories(written) | {t for t in written if key(t) in stated}
-    # To SQL and to other readers these are categories, which the model will not have seen.
-    marks = sorted(t for t in map(tidy, missing) if t and key(t) not in stated)
-    if marks and not is_target:  # where missing is an error
-        warn(
-            f"column {column.name!r}: read {marks[0]!r} as missing; "
-            f"pass {flag('categorical', column.name)} to make it a category"
-        )
+    written, keys = census.words + census.others, set(map(key, stated))
+    missing = missing_categories(written) | {text for text in written if key(text) in keys}
+    remedy = f"pass {flag('categorical', name)} to"
+    marks = sorted(text for text in map(tidy, missing) if text and key(text) not in keys)
+    if marks and role != "--target":  # where missing is an error
+        warn(f"column {name!r}: read {marks[0]!r} as missing; {remedy} make it a category")
     counts: Counter[str] = Counter()
     for spelling in written.keys() - missing:
         counts[tidy(spelling)] += written[spelling]
@@ -128,8 +136,11 @@ def _categories(column: FileColumn, *, is_target: bool = False) -> pl.Series:
     for spelling in sorted(counts, key=lambda spelling: (-counts[spelling], spelling)):
         usual.setdefault(key(spelling), spelling)
     if merged := sorted(counts.keys() - usual.values()):
-        warn(
-            f"column {column.name!r}: read {merged[0]!r} as {usual[key(merged[0])]!r}; "
-            f"pass {flag('categorical', column.name)} to keep such spellings apart"
-        )
-    return respelled(text, {t: None if t in missing else usual[key(t)] for t in written})
+        merging = f"read {merged[0]!r} as {usual[key(merged[0])]!r}"
+        warn(f"column {name!r}: {merging}; {remedy} keep such spellings apart")
+    return _spelt(name, {t: None if t in missing else usual[key(t)] for t in written})
+
+
+def _spelt(name: str, values: Mapping[str, str | None]) -> AsCategories:
+    spellings = tuple(sorted((cell, value) for cell, value in values.items() if cell != value))
+    return AsCategories(Notation(name, spellings), values)

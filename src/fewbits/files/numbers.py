@@ -1,62 +1,34 @@
-"""Numbers as people write them: 1,234.5 and 1.234,5 and (12) and 5%."""
+"""A file's column as numbers. How a cell is read never depends on the block that it is in."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import replace
 
 import polars as pl
 
-from fewbits.files.spelling import TRUTHS, is_missing_number, key
+from fewbits.arrays import Floats
 from fewbits.files.table import FileColumn, flag
-
-# Digits in groups, for each decimal mark. Groups of two are the Indian way.
-_GROUPED = {
-    ".": r"^[+-]?[1-9]\d{0,2}([, '’]\d{2,3})*[, '’]\d{3}(\.\d*)?(e-2)?$",
-    ",": r"^[+-]?[1-9]\d{0,2}([. '’]\d{3})+(,\d*)?(e-2)?$",
-}
-_OTHER_MARK = {".": ",", ",": "."}
-_LONGEST_MISSING = 16  # characters, with room for spaces
+from fewbits.model import Conventions, Value
+from fewbits.model.conventions import Mark
+from fewbits.model.meanings import missing_codes, missing_words
+from fewbits.model.numerals import OTHER_MARK, Numbers, mark_shown, numbers_in, reads_two_ways
 
 
-class Numbers(NamedTuple):
-    """`values` is null wherever a cell is missing or a word; `words` marks the words."""
-
-    values: pl.Series
-    words: pl.Series
-
-
-def parse(text: pl.Series, mark: str) -> pl.Series:
-    """The number that each cell spells with this decimal mark, or null."""
-    bare = (
-        text.str.normalize("NFKC")
-        .str.replace_all(r"\s*[$€£¥₹]\s*|[\x00\u200b\ufeff]", "")
-        .str.strip_chars()
-        .str.replace(r"^[−–]", "-")
-        .str.replace(r"^\((\d[^()]*)\)$|^(\d.*)-$", "-${1}${2}")
-        .str.replace(r" ?%$", "e-2")
-    )
-    ungrouped = bare.str.replace_all(f"[{_OTHER_MARK[mark]} '’]", "")
-    return _plain(ungrouped.zip_with(bare.str.contains(_GROUPED[mark]), bare), mark)
-
-
-def decimal_shown(text: pl.Series) -> str | None:
-    """The decimal mark that most of these cells can only be read with, if any."""
-    text = text.filter(text.str.contains(r"\d[.,]\d")).unique()
-    lead = parse(text, ".").count() - parse(text, ",").count()
-    return None if lead == 0 else "." if lead > 0 else ","
-
-
-def read_numbers(column: FileColumn) -> Numbers:
-    """The column as floats, in the file's notation unless only the other one fits."""
-    cells, notation = column.cells, column.notation
-    if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
+def read_numbers(
+    column: FileColumn, fitted: Mark | None = None, truths: Mapping[str, float | None] = {}
+) -> Numbers:
+    """The column as floats. `fitted` is the decimal mark that it had in training, if any."""
+    cells, style = column.cells, column.style
+    if column.is_typed:
         # Through text, a decimal becomes the same float as it would from a CSV file.
         cells = cells.cast(pl.String) if cells.dtype.is_decimal() else cells
         found = Numbers(cells.cast(pl.Float64), pl.repeat(False, len(cells), eager=True))
+    elif column.typed is not None:
+        found = read_numbers(replace(column, cells=column.written(), typed=None), fitted, truths)
+        found = Numbers(column.typed.fill_null(found.values), found.words)
     else:
-        found = _of_text(column)
-    if notation.missing:
-        codes = parse(pl.Series(notation.missing), notation.decimal or ".").drop_nulls()
-        coded = found.values.is_in(codes.to_list()).fill_null(False)
-        return Numbers(found.values.set(coded, None), found.words)
+        found = _of_text(column, fitted, {**truths, **missing_words(style.missing)})
+    if codes := missing_codes(Conventions(style.missing, style.stated or fitted or style.shown)):
+        return Numbers(found.values.set(found.values.is_in(codes), None), found.words)
     return found
 
 
@@ -67,75 +39,62 @@ def require_numbers(column: FileColumn, found: Numbers, remedy: str = "") -> pl.
     word, count = column.first(found.words).strip()[:60], int(found.words.sum())
     others = f" (one of {count:,} such cells)" if count > 1 else ""
     fix = f"pass {flag('missing', word)} if it means missing{remedy}"
-    if any(parse(pl.Series([word]), mark).count() for mark in _OTHER_MARK):
+    if any(numbers_in(pl.Series([word]), mark, {}).values.count() for mark in OTHER_MARK):
         fix = "write all the column's numbers one way; --decimal sets the decimal mark"
     problem = f"should hold numbers, but holds {word!r}{others}: correct it, or {fix}"
     raise column.refusal(problem, found.words)
 
 
-def read_truths(column: FileColumn, found: Numbers) -> pl.Series | None:
-    """The column as booleans, if it holds true and false and no other word or number."""
-    if column.cells.dtype == pl.Boolean:
-        return column.cells
-    if found.values.drop_nans().count() or not found.words.any():
-        return None
-    text, truths = column.text(), {}
-    for word in text.filter(found.words).unique():
-        if key(word) not in TRUTHS:
-            return None
-        truths[word] = TRUTHS[key(word)]
-    return text.replace_strict(truths, default=None, return_dtype=pl.Boolean)
+def read_weights(column: FileColumn) -> Floats:
+    """The weights, checked here so that an error can name the file's own row. All may be zero."""
+    values = require_numbers(column, read_numbers(column))
+    invalid = ~(values.is_finite() & (values >= 0)).fill_null(False)
+    if invalid.any():
+        cell = column.first(invalid) or "missing"
+        problem = f"holds weights, which must be finite and not negative, but this one is {cell}"
+        raise column.refusal(problem, invalid)
+    return values.to_numpy()
 
 
-def _plain(text: pl.Series, mark: str) -> pl.Series:
-    if mark == ",":
-        text = text.str.replace_many([",", "."], [".", ","])
-    return text.cast(pl.Float64, strict=False)
-
-
-def _of_text(column: FileColumn) -> Numbers:
-    text, notation = column.text(), column.notation
-    mark = notation.decimal or "."
-    found = _with_mark(text, mark, notation.missing)
-    fits = not found.words.any()
-    if notation.stated or (fits and notation.decimal):
-        return found
-    trusted = fits and notation.point_is_usual
-    if not text.str.contains(r"\d,\d" if trusted else r"\d[.,]\d").any():
-        return found
-    other = _with_mark(text, _OTHER_MARK[mark], notation.missing)
-    if fits and not other.words.any():
-        differ = found.values.ne_missing(other.values)
-        raise column.refusal(
-            f"holds {column.first(differ)!r}, and nothing shows whether that is a fraction or "
-            "thousands: pass --decimal . or --decimal ,",
-            differ,
+def numbers_by_cell(column: FileColumn, fitted: Mark | None = None) -> dict[str, Value | None]:
+    """What each distinct cell spells: a number, exact if whole; None; or, as a word, itself."""
+    distinct = column.distinct()
+    cells, (numbers, words) = distinct.text(), read_numbers(distinct, fitted)
+    exact = cells.str.strip_chars().cast(pl.Int64, strict=False)
+    return {
+        cell: cell if is_word else number if number is None or whole is None else whole
+        for cell, is_word, number, whole in zip(
+            cells, words, numbers.fill_nan(None), exact, strict=True
         )
-    return other if other.words.sum() < found.words.sum() else found
+    }
 
 
-def _with_mark(text: pl.Series, mark: str, missing: tuple[str, ...]) -> Numbers:
-    values = _plain(text, mark)
-    odd = values.is_null() & text.is_not_null()
-    if not odd.any():
-        return Numbers(values, odd)
-    # Only the distinct cells that a plain cast refused go through the slower rules.
-    spellings = text.filter(odd).unique()
-    parsed = parse(spellings, mark)
-    percent = spellings.str.contains("%", literal=True)
-    if percent.any() and (values.fill_nan(0) != 0).any():  # is 5 beside 4% five, or 5%?
-        parsed = parsed.set(percent, None)
-    unparsed = spellings.filter(parsed.is_null())
-    words = unparsed.filter(~unparsed.is_in(_missing_among(unparsed, missing)))
-    if parsed.count():
-        filled = text.replace_strict(spellings, parsed, default=None, return_dtype=pl.Float64)
-        values = filled.zip_with(odd, values)
-    return Numbers(values, text.is_in(words.implode()).fill_null(False))
+def _of_text(column: FileColumn, fitted: Mark | None, words: Mapping[str, float | None]) -> Numbers:
+    text, style = column.text(), column.style
+    if mark := style.stated or _mark(column, fitted):
+        return numbers_in(text, mark, words)
+    # Semicolons are what spreadsheets write where the comma is the decimal mark.
+    is_point_usual = fitted is None and style.separator != ";"
+    found = numbers_in(text, ".", words)
+    if not is_point_usual and found.words.any():
+        other = numbers_in(text, ",", words)
+        found = Numbers(found.values.fill_null(other.values), found.words & other.words)
+    doubtful = text.str.contains("," if is_point_usual else "[.,]")
+    if doubtful.any() and (doubtful := doubtful & reads_two_ways(text)).any():
+        raise column.refusal(
+            f"holds {column.first(doubtful)!r}, and nothing shows whether that is a fraction or "
+            "thousands: pass --decimal . or --decimal ,",
+            doubtful,
+        )
+    return found
 
 
-def _missing_among(spellings: pl.Series, stated: tuple[str, ...]) -> list[str]:
-    keys = set(map(key, stated))
-    if not keys:  # spares a column of identifiers a Python call for each cell
-        bare = spellings.str.strip_chars()
-        spellings = spellings.filter(~bare.str.contains(rf"\d|.{{{_LONGEST_MISSING}}}"))
-    return [text for text in spellings if is_missing_number(text) or key(text) in keys]
+def _mark(column: FileColumn, fitted: Mark | None) -> Mark | None:
+    """What the column's top shows; or else what the file and the fit show, if they agree."""
+    style = column.style
+    presumed = fitted or style.shown
+    if fitted and style.shown != fitted and (style.shown or fitted == style.separator):
+        presumed = None
+    if presumed and OTHER_MARK[presumed] not in "".join(column.top):
+        return presumed
+    return mark_shown(pl.Series(column.top, dtype=pl.String)) or presumed

@@ -11,9 +11,9 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from fewbits.atomic import replacing
+from fewbits.atomic import check_target, replacing
 from fewbits.files.listing import files_of
-from fewbits.files.table import anonymous_columns
+from fewbits.files.table import anonymous_columns, has_text
 
 # A spreadsheet runs a cell that starts like this as a formula, unless it is only a number.
 _FORMULA = r"^(\s*(=|[-+@]\s*\S)|[\t\r])"
@@ -23,15 +23,12 @@ _CONTROLS = r"[\p{Cc}\u202a-\u202e\u2066-\u2069&&[^\n]]"
 
 def check_output(path: str | os.PathLike[str] | None, *inputs: str | os.PathLike[str]) -> None:
     """Refuse, before any long work, an output that cannot be written or is one of the inputs."""
-    if path is None:
-        return
-    target = Path(path)
-    if target.is_dir() or not target.parent.is_dir():
-        with replacing(path):  # which says what is wrong
-            pass
-    files = (Path(file) for given in inputs for file in files_of(given, quiet=True))
-    if target.is_file() and any(file.exists() and target.samefile(file) for file in files):
-        raise ValueError(f"cannot write {path}: it is also an input")
+    check_target(path, (file for given in inputs for file in files_of(given, quiet=True)))
+
+
+def check_table_name(path: str | os.PathLike[str] | None) -> None:
+    if os.fspath(path or "").lower().endswith((".xlsx", ".xls", ".ods")):
+        raise ValueError(f"cannot write {path}: choose .csv, which spreadsheets open, or .parquet")
 
 
 def write_table(table: pl.DataFrame, path: str | os.PathLike[str] | None = None) -> None:
@@ -51,12 +48,14 @@ def write_tables(
             _print(text)
         return
     name = Path(path).name.lower()
-    if name.endswith((".xlsx", ".xls", ".ods")):
-        raise ValueError(f"cannot write {path}: choose .csv, which spreadsheets open, or .parquet")
+    check_table_name(path)
     with replacing(path) as scratch, scratch.open("wb") as file:
         if name.endswith(".parquet"):
             with TemporaryDirectory(prefix=".", dir=scratch.parent) as folder:
-                _spooled(tables, Path(folder)).sink_parquet(file)
+                try:
+                    _spooled(tables, Path(folder)).sink_parquet(file)
+                except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+                    raise OSError(f"cannot write {path}: {error}") from None
             return
         separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
         packed = name.endswith(".gz")
@@ -98,7 +97,7 @@ def _as_text(cells: pl.Series) -> pl.Series:
     """Cells that no spreadsheet will run: a leading apostrophe marks a formula as text."""
     if cells.dtype == pl.Boolean:
         return cells.replace_strict({False: "False", True: "True"}, return_dtype=pl.String)
-    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration):
+    if not has_text(cells):
         raise ValueError(f"CSV cannot hold a column of {cells.dtype} values: write .parquet")
     if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return cells

@@ -7,8 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from fewbits.files.settings import Reading
-from fewbits.files.spelling import key
-from fewbits.files.table import FileTable, Notation
+from fewbits.files.table import FileTable, Style
+from fewbits.model.likeness import key
 
 _MAGIC = b"PAR1"
 
@@ -38,9 +38,8 @@ def read_parquet(
             keys, names = set(map(key, columns)), scan.collect_schema().names()
             scan = scan.select(pl.nth([j for j, n in enumerate(names) if key(n) in keys] or [0]))
         cells = (scan if rows is None else scan.slice(rows.start, len(rows))).collect()
-    decimal = reading.decimal or reading.usual_decimal
-    notation = Notation(decimal, bool(reading.decimal), missing=tuple(reading.missing))
-    return FileTable.of(source, cells.columns, cells, 1 + (rows.start if rows else 0), notation)
+    style = Style(reading.decimal, missing=tuple(reading.missing))
+    return FileTable.of(source, cells.columns, cells, 1 + (rows.start if rows else 0), style)
 
 
 def _scan(file: Path | bytes) -> pl.LazyFrame:

@@ -7,24 +7,20 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import polars as pl
-
 from fewbits.files.listing import files_of, folder_columns, is_many
 from fewbits.files.parquet import is_parquet, parquet_shape
 from fewbits.files.settings import Reading
-from fewbits.files.source import GZIP, WHOLE, Piece
-from fewbits.files.spelling import key
-from fewbits.files.table import FileColumn, FileTable, listed, warn
+from fewbits.files.source import GZIP, Piece
+from fewbits.files.table import FileTable, listed, warn
+from fewbits.model.likeness import key
 from fewbits.threads import thread_map
 
 PIECE_CELLS = 2**24
 LARGE_BYTES = 2**29  # in memory, roughly; one file past this is not read whole for a fit
 
+_PARQUET = (".parquet", ".parq", ".pq")
 _PIECE_ROWS = 2**21
 _HEAD_BYTES = 2**18
-_PREVIEW_BYTES = 2**23
-_PREVIEW_PIECES = 32
-_PREVIEW_ROWS = 2**16
 _PACKING = 4  # how much larger text usually is than its gzip file
 
 
@@ -34,17 +30,15 @@ def pieces_of(
     """Every file's header is read here, so that a stray or broken one is found at once."""
     if os.fspath(path) == "-":
         return [Piece("standard input", None, reading, expected, text)]
-    files = [
-        Piece(
-            file, Path(file).absolute(), reading, expected, text, None, folder_columns(path, file)
-        )
-        for file in files_of(path)
-    ]
+    how = reading, expected, text, None
+    files = [Piece(f, Path(f).absolute(), *how, folder_columns(path, f)) for f in files_of(path)]
     if not is_many(path):
         return _split_parquet(files[0])[0] if is_parquet(_start(Path(path))) else files
-    if empty := [file.source for file in files if _is_empty_text(file.source)]:
+    # Spark writes an empty partition so. A Parquet file of no bytes was cut short.
+    sources = (file.source for file in files if not file.source.lower().endswith(_PARQUET))
+    if empty := [source for source in sources if not Path(source).stat().st_size]:
         warn(f"left out {listed(empty, 3)}, with nothing in")
-        files = [file for file in files if not _is_empty_text(file.source)]
+        files = [file for file in files if file.source not in empty]
     if not files:
         raise ValueError(f"{path} holds no Parquet or CSV files")
     pieces, names = zip(*thread_map(_surveyed, files), strict=True)
@@ -52,26 +46,10 @@ def pieces_of(
     return [piece for own in pieces for piece in own]
 
 
-def open_table(
-    path: str | os.PathLike[str],
-    reading: Reading,
-    expected: Collection[str] = (),
-    text: Collection[str] = (),
-) -> FileTable:
-    """All the rows of a file, a folder or a glob, or of standard input if `path` is `-`."""
-    pieces = pieces_of(path, reading, expected, text)
-    if not is_many(path) and pieces[0].rows is not None:
-        pieces = [replace(pieces[0], rows=range(pieces[-1].rows.stop if pieces[-1].rows else 0))]
-    return _stacked(os.fspath(path), [table for piece in pieces for table in piece.tables(WHOLE)])
-
-
-def preview(path: str | os.PathLike[str], pieces: Sequence[Piece]) -> FileTable:
-    """The first rows of some pieces, spread evenly over those that have any."""
-    held = [piece for piece in pieces if _has_rows(piece)] or pieces[:1]
-    count = min(len(held), _PREVIEW_PIECES)
-    chosen = [held[i * (len(held) - 1) // max(count - 1, 1)] for i in range(count)]
-    heads = [_head(piece, _PREVIEW_ROWS // count, _PREVIEW_BYTES // count) for piece in chosen]
-    return _stacked(os.fspath(path), heads)
+def head(piece: Piece) -> FileTable:
+    """A piece's columns, with few rows or none."""
+    rows = None if piece.rows is None else range(0)
+    return next(replace(piece, rows=rows).tables(_HEAD_BYTES))
 
 
 def is_large(path: str | os.PathLike[str]) -> bool:
@@ -94,15 +72,6 @@ def _start(path: Path) -> bytes:
         return file.read(5)
 
 
-def _is_empty_text(file: str) -> bool:
-    """Spark writes an empty partition so. A Parquet file of no bytes was cut short."""
-    return not Path(file).stat().st_size and not _is_named_parquet(file)
-
-
-def _is_named_parquet(file: str) -> bool:
-    return file.lower().endswith((".parquet", ".parq", ".pq"))
-
-
 def _split_parquet(file: Piece) -> tuple[list[Piece], list[str]]:
     rows, names = parquet_shape(file.source, Path(file.source))
     count = max(math.ceil(rows * len(names) / PIECE_CELLS), math.ceil(rows / _PIECE_ROWS), 1)
@@ -111,22 +80,10 @@ def _split_parquet(file: Piece) -> tuple[list[Piece], list[str]]:
 
 
 def _surveyed(file: Piece) -> tuple[list[Piece], list[str]]:
-    if _is_named_parquet(file.source) or is_parquet(_start(Path(file.source))):
+    if file.source.lower().endswith(_PARQUET) or is_parquet(_start(Path(file.source))):
         pieces, names = _split_parquet(file)
         return pieces, [*names, *(name for name in file.constants if name not in names)]
-    return [file], [column.name for column in _head(file, 0, 0).columns]
-
-
-def _head(piece: Piece, rows: int, size: int) -> FileTable:
-    if piece.rows is not None:
-        piece = replace(piece, rows=piece.rows[:rows])
-    return next(piece.tables(max(size, _HEAD_BYTES)))
-
-
-def _has_rows(piece: Piece) -> bool:
-    if piece.rows is not None:
-        return bool(piece.rows)
-    return Path(piece.source).stat().st_size > _HEAD_BYTES or len(_head(piece, 0, 0).bare) > 0
+    return [file], [column.name for column in head(file).columns]
 
 
 def _require_same_columns(files: Sequence[Piece], names: Sequence[list[str]]) -> None:
@@ -143,26 +100,3 @@ def _require_same_columns(files: Sequence[Piece], names: Sequence[list[str]]) ->
                 f"{file.source} has other columns than {files[usual].source}: "
                 f"it {' and '.join(faults) or 'repeats one'}"
             )
-
-
-def _stacked(source: str, tables: Sequence[FileTable]) -> FileTable:
-    """Tables one after another. Each row's number then says which file it is in."""
-    tables = [table for table in tables if len(table.bare)] or tables[:1]
-    if len(tables) == 1:
-        return tables[0]
-    rows = pl.concat([t.columns[0].rows.cast(pl.String) + f" of {t.source}" for t in tables])
-    columns = []
-    for name in filter(None, (column.name for column in tables[0].columns)):
-        parts = [table.find(name, "all the files") for table in tables]
-        notation = next((p.notation for p in parts if p.notation.decimal), parts[0].notation)
-        columns.append(FileColumn(source, name, _stacked_cells(parts), rows, notation))
-    return FileTable(source, tuple(columns), pl.concat([table.bare for table in tables]))
-
-
-def _stacked_cells(parts: Sequence[FileColumn]) -> pl.Series:
-    kinds = {part.cells.dtype for part in parts if part.cells.count()} or {parts[0].cells.dtype}
-    if len(kinds) == 1 or all(k.is_numeric() for k in kinds) or all(k.is_temporal() for k in kinds):
-        kind = kinds.pop()
-        frames = [(p.cells if p.cells.count() else p.cells.cast(kind)).to_frame() for p in parts]
-        return pl.concat(frames, how="vertical_relaxed").to_series()
-    return pl.concat([part.text() for part in parts])

@@ -2,21 +2,27 @@
 
 import os
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 
 from fewbits.arrays import Floats
-from fewbits.files.conventions import recalled
-from fewbits.files.inference import require_labels
-from fewbits.files.kinds import Kind
-from fewbits.files.numbers import read_numbers
-from fewbits.files.pieces import open_table
+from fewbits.files.meant import read_labels, read_meant
+from fewbits.files.numbers import read_numbers, read_weights
+from fewbits.files.pieces import pieces_of
 from fewbits.files.settings import Reading
-from fewbits.files.spelling import by_key
-from fewbits.files.table import FileColumn, FileTable, blank, listed, warn
-from fewbits.files.weights import read_weights
-from fewbits.model import CategoricalQuantizer, ColumnQuantizer, GroupQuantizer, Model, Value
+from fewbits.files.table import FileColumn, FileTable, blank, listed, stacked, warn
+from fewbits.model import Model, NumericQuantizer, parts_of
+from fewbits.model.likeness import by_key
+
+
+class Readings(pl.DataFrame):
+    """A data frame whose cells a model has no need to read again."""
+
+    library = "polars"
+    is_read = True
 
 
 @dataclass(frozen=True)
@@ -46,19 +52,35 @@ def read_for_model(
     if target is True and model.target is None:
         raise ValueError("the model does not record the name of its target: pass --target")
     name = (model.target if target is True else target) or None
-    labels = [name] if name else []
-    reading, text = (
-        recalled(model, reading or Reading()),
-        [*categorical_columns(model), *labels, *keep],
+    pieces = pieces_of(path, *how_to_read(model, reading, [name] if name else [], keep))
+    parts = [model_data(p.whole(), model, name, weight, keep, with_unused=True) for p in pieces]
+    if not (parts := [part for part in parts if part.features.height]):
+        raise ValueError(f"{path} has no rows below its header")
+    unseen = {column: new for part in reversed(parts) for column, new in part.unseen.items()}
+    warn_of_unseen(unseen)
+    return ModelData(
+        Readings(stacked([part.features for part in parts])),
+        pl.concat([part.target for part in parts if part.target is not None]) if name else None,
+        np.concatenate([p.weights for p in parts if p.weights is not None]) if weight else None,
+        stacked([part.kept for part in parts]),
+        unseen,
     )
-    table = records(open_table(path, reading, [*model.columns, *labels], text), model)
-    data = model_data(table.require_rows(), model, target=name, weight=weight, keep=keep)
-    warn_of_unseen(data.unseen)
-    return data
 
 
-def categorical_columns(model: Model) -> list[str]:
-    return [c for c, q in _quantizers(model).items() if isinstance(q, CategoricalQuantizer)]
+def how_to_read(
+    model: Model, reading: Reading | None, labels: Sequence[str], keep: Sequence[str]
+) -> tuple[Reading, list[str], list[str]]:
+    """The flags with those that the model remembers; the names to look for; those to leave text."""
+    known, reading = model.conventions, reading or Reading()
+    text = [
+        name
+        for name, meaning in model.meanings.items()
+        if not isinstance(meaning.quantizer, NumericQuantizer)
+        or "," in (meaning.notation.decimal, known.decimal)
+    ]
+    missing = (*known.missing, *reading.missing)
+    recalled = replace(reading, missing=missing, usual_encoding=known.encoding)
+    return recalled, [*(model.meanings or model.columns), *labels], [*text, *labels, *keep]
 
 
 def warn_of_unseen(unseen: dict[str, list[str]]) -> None:
@@ -69,52 +91,38 @@ def warn_of_unseen(unseen: dict[str, list[str]]) -> None:
 def model_data(
     table: FileTable,
     model: Model,
-    *,
     target: str | None = None,
     weight: str | None = None,
     keep: Sequence[str] = (),
+    *,
+    with_unused: bool = False,
 ) -> ModelData:
-    """Convert the `records` of an open table for a model."""
+    """In a file of readings alone, bare separators are a row whose readings are all missing."""
+    found = sum(bool(table.matches(name)) for name in model.columns) or len(model.columns)
+    if sum(bool(column.name) for column in table.columns) > found:
+        table = table.without(table.bare)
     labels = None if target is None else table.find(target, "the target")
     weights = None if weight is None else table.find(weight, "--weight")
     kept = table.find_all(keep, "--keep")
     others = [column.name for column in (labels, weights, *kept) if column is not None]
-    columns, quantizers = _model_columns(table, model, others), _quantizers(model)
-    used = {c for sensor in model.sensors if sensor.levels > 1 for c in sensor.quantizer.columns}
-    features, unseen = {}, {}
+    columns = _model_columns(table, model, others)
+    quantizers = {q.column: q for sensor in model.sensors for q in parts_of(sensor.quantizer)}
+    nothing = pl.repeat(None, len(table.bare), dtype=pl.Float64, eager=True)
+    features, unseen = dict.fromkeys(model.columns, nothing), {}
     for name, column in columns.items():
-        quantizer = quantizers.get(name)
-        if quantizer is None or name not in used or quantizer.levels == 1:
-            features[name] = _unused(column, quantizer)
-        else:
-            known = quantizer.categories if isinstance(quantizer, CategoricalQuantizer) else None
-            features[name], unseen[column.name] = Kind(known, fitted=True).read(column)
+        if name in model.meanings:
+            features[name], unseen[column.name] = read_meant(column, model.meanings[name])
+        elif with_unused:
+            with suppress(ValueError):  # what cannot be read, and decides nothing, is missing
+                is_numeric = isinstance(quantizers.get(name), NumericQuantizer)
+                features[name] = read_numbers(column).values if is_numeric else column.text()
     return ModelData(
-        pl.DataFrame(features),
-        None if labels is None else _labels(labels, model.classes).alias(labels.name),
+        Readings(features),
+        None if labels is None else read_labels(labels, model.classes),
         None if weights is None else read_weights(weights),
         pl.DataFrame({column.name: column.cells for column in kept}),
         {name: values for name, values in unseen.items() if values},
     )
-
-
-def records(table: FileTable, model: Model) -> FileTable:
-    """In a file of readings alone, bare separators are a row whose readings are all missing."""
-    if sum(bool(column.name) for column in table.columns) > len(model.columns):
-        return table.without(table.bare)
-    final = table.bare.cum_min(reverse=True)
-    if final.any():
-        warn(f"{table.source}: skipped the empty rows at the end, {final.sum():,} in all")
-    return table.without(final)
-
-
-def _quantizers(model: Model) -> dict[str, ColumnQuantizer]:
-    found: dict[str, ColumnQuantizer] = {}
-    for sensor in model.sensors:
-        quantizer = sensor.quantizer
-        parts = quantizer.parts if isinstance(quantizer, GroupQuantizer) else (quantizer,)
-        found |= {part.column: part for part in parts}
-    return found
 
 
 def _model_columns(
@@ -124,44 +132,22 @@ def _model_columns(
     # Where the model has both `a` and `A`, one must not stand in for the other.
     distinct = set(by_key(model.columns).values())
     names = {column.name for column in table.columns}
-    absent = [
-        name
-        for name in model.columns
-        if name not in names and not (name in distinct and table.matches(name))
-    ]
-    if not absent:
-        return {name: table.find(name, "the model") for name in model.columns}
-    if model.named:
-        raise table.lacks(absent, "the model")
+    held = {n for n in model.columns if n in names or (n in distinct and table.matches(n))}
     spare = [
         column
-        for column in table.columns
+        for column in (() if model.named or len(held) == len(model.columns) else table.columns)
         if column.name not in (*others, model.target)
         and (column.name or not blank(column.cells).all())
     ]
-    if len(spare) != len(model.columns):
-        raise ValueError(
-            f"the model has no column names and takes {len(model.columns)} columns in order, but "
-            f"{table.source} has {len(spare)}: name them {listed(model.columns, 3)}, or pass the "
-            "others to --keep"
-        )
-    return dict(zip(model.columns, spare, strict=True))
-
-
-def _unused(column: FileColumn, quantizer: ColumnQuantizer | None) -> pl.Series:
-    """What cannot be read in a column that decides nothing is missing, not an error."""
-    try:
-        if isinstance(quantizer, CategoricalQuantizer):
-            known = quantizer.categories
-            return Kind(known, fitted=True).read(column)[0] if known else column.text()
-        return read_numbers(column).values
-    except ValueError:
-        return pl.repeat(None, len(column.cells), dtype=pl.Float64, eager=True)
-
-
-def _labels(column: FileColumn, classes: Sequence[Value]) -> pl.Series:
-    values, unseen = Kind(classes, fitted=True).read(column)
-    if unseen:
-        problem = f"holds the label {unseen[0]!r}, but the model's classes are {list(classes)}"
-        raise column.refusal(problem, (column.text() == unseen[0]).fill_null(False))
-    return require_labels(column, values)
+    if len(spare) == len(model.columns):
+        return dict(zip(model.columns, spare, strict=True))
+    if not (absent := [name for name in model.meanings if name not in held]):
+        read = (n for n in held if n in model.meanings or len(table.matches(n)) == 1)
+        return {name: table.find(name, "the model") for name in sorted(read)}
+    if model.named:
+        raise table.lacks(absent, "the model")
+    raise ValueError(
+        f"the model has no column names and takes {len(model.columns)} columns in order, but "
+        f"{table.source} has {len(spare)}: name them {listed(model.columns, 3)}, or pass the "
+        "others to --keep"
+    )

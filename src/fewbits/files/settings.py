@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import MISSING, dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 
 def flag(metavar: str, meaning: str, default: Any = None) -> Any:
@@ -15,14 +15,12 @@ class Reading:
     """How a file is written. What is left unset is settled from the file itself."""
 
     separator: str | None = flag("CHAR", "What separates the fields: a character, or 'tab'.")
-    decimal: str | None = flag("MARK", "The decimal mark, '.' or ','.")
+    decimal: Literal[".", ","] | None = flag("MARK", "The decimal mark, '.' or ','.")
     encoding: str | None = flag("NAME", "The text encoding, such as cp1251.")
     header_row: int | None = flag("N", "The row of the column names, from 1; 0 if none.")
     sheet: str | None = flag("NAME", "The sheet of a workbook.")
     missing: Sequence[str] = flag("TEXT", "A further spelling of missing; repeatable.", ())
-    # Not flags: what a model remembers. Each gives way where the file cannot be read with it.
-    usual_decimal: str | None = None
-    usual_encoding: str | None = None
+    usual_encoding: str | None = None  # no flag: a model's, which gives way to valid UTF-8
 
     def __post_init__(self) -> None:
         if self.separator in ("tab", r"\t"):
@@ -45,6 +43,7 @@ class Roles:
     drop: Sequence[str] = flag("COLS", "Columns to leave out, as a,b or repeated.", ())
     categorical: Sequence[str] = flag("COLS", "Columns to read as categories, as written.", ())
     numeric: Sequence[str] = flag("COLS", "Columns that must be used, as numbers.", ())
+    positive: str | None = flag("LABEL", "Of two classes, the event; by default 1, or the rarer.")
 
     @property
     def expected(self) -> list[str]:

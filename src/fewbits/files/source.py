@@ -52,6 +52,10 @@ class Piece:
         for table in self._tables(block_bytes, columns, report):
             yield table.with_constants(self.constants)
 
+    def whole(self) -> FileTable:
+        (table,) = self.tables(WHOLE)
+        return table
+
     def _tables(
         self, block_bytes: int, columns: Collection[str] | None, report: Callable[[float], None]
     ) -> Iterator[FileTable]:
@@ -65,9 +69,7 @@ class Piece:
         elif first.startswith(_WORKBOOKS):
             from fewbits.files.workbook import read_workbook
 
-            yield read_workbook(
-                self.source, b"".join([first, *chunks]), self.reading, self.expected
-            )
+            yield read_workbook(self.source, first + b"".join(chunks), self.reading, self.expected)
         else:
             yield from self._delimited(chain([first], chunks))
 

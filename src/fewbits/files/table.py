@@ -9,7 +9,9 @@ from functools import cached_property
 
 import polars as pl
 
-from fewbits.files.spelling import key
+from fewbits.model import Value
+from fewbits.model.conventions import Mark
+from fewbits.model.likeness import key
 
 
 class FileWarning(UserWarning):
@@ -26,12 +28,12 @@ def flag(name: str, value: str) -> str:
 
 
 @dataclass(frozen=True)
-class Notation:
+class Style:
     """How one file writes its numbers and its missing values."""
 
-    decimal: str | None = None  # None if the top of the file does not show it
-    stated: bool = False  # by the user, so that no column may differ
-    point_is_usual: bool = True  # whether 1.234 is a fraction when nothing says otherwise
+    stated: Mark | None = None  # the decimal mark that the user gave
+    shown: Mark | None = None  # that most cells at the top of the file have
+    separator: str | None = None  # None unless it is text of several columns
     missing: tuple[str, ...] = ()
 
 
@@ -43,25 +45,55 @@ class FileColumn:
     name: str
     cells: pl.Series
     rows: pl.Series
-    notation: Notation
+    style: Style
+    top: tuple[str, ...] = ()  # the file's first cells of text, the same for each of its blocks
+    typed: pl.Series | None = None  # in a sheet, the cells that are numbers and not text
+
+    @property
+    def is_typed(self) -> bool:
+        return self.cells.dtype.is_numeric() or self.cells.dtype in (pl.Boolean, pl.Null)
+
+    def only(self, kept: pl.Series, rows: pl.Series | None = None) -> "FileColumn":
+        """The rows marked, whose numbers may be known already."""
+        typed = None if self.typed is None else self.typed.filter(kept)
+        rows = self.rows.filter(kept) if rows is None else rows
+        return replace(self, cells=self.cells.filter(kept), rows=rows, typed=typed)
+
+    def distinct(self) -> "FileColumn":
+        """The first row of each different cell."""
+        return self.only(self.text().is_first_distinct() & self.text().is_not_null())
+
+    def written(self) -> pl.Series:
+        """The cells that are text in the file, and null for the others."""
+        if self.is_typed:
+            return _repeated(None, len(self.cells))
+        return self.text() if self.typed is None else self.cells.set(self.typed.is_not_null(), None)
 
     def text(self) -> pl.Series:
         """The cells as text, with whole numbers written without a point."""
         cells = self.cells
         if cells.dtype.is_float():
             return cells.cast(pl.Float64).fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-        if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration):
+        if not has_text(cells):
             raise self.refusal(f"holds {cells.dtype} values, which are neither numbers nor text")
         return cells.cast(pl.String)
 
     def first(self, where: pl.Series) -> str:
         """The text of the first cell marked."""
-        return replace(self, cells=self.cells.filter(where).head(1)).text()[0] or ""
+        return self.only(where).text()[0] or ""
 
     def refusal(self, problem: str, where: pl.Series | None = None) -> ValueError:
         """An error about this column, at the first row marked."""
         row = "" if where is None else f", row {self.rows.filter(where)[0]}"
         return ValueError(f"{self.source}{row}: column {self.name!r} {problem}")
+
+    def require_labels(self, labels: pl.Series, remedy: str = "") -> pl.Series:
+        """The labels that this column was read as, if none is missing."""
+        if labels.has_nulls():
+            cell = self.first(labels.is_null()).strip()
+            spelled = f" ({cell!r}): remove the row{remedy}" if cell else ": remove the row"
+            raise self.refusal(f"is the target, and a label is missing{spelled}", labels.is_null())
+        return labels
 
 
 @dataclass(frozen=True)
@@ -83,11 +115,12 @@ class FileTable:
         names: Sequence[str],
         cells: pl.DataFrame,
         first_row: int,
-        notation: Notation,
+        style: Style,
+        tops: Sequence[tuple[str, ...]] = (),
     ) -> "FileTable":
         rows = pl.int_range(first_row, first_row + cells.height, eager=True)
-        pairs = zip(names, anonymous_columns(cells), strict=True)
-        columns = tuple(FileColumn(source, *pair, rows, notation) for pair in pairs)
+        each = zip(names, anonymous_columns(cells), tops or [()] * len(names), strict=True)
+        columns = tuple(FileColumn(source, name, own, rows, style, top) for name, own, top in each)
         return cls(source, columns, pl.repeat(False, cells.height, eager=True))
 
     def without(self, marked: pl.Series) -> "FileTable":
@@ -96,22 +129,18 @@ class FileTable:
             return self
         kept = ~marked
         rows = self.columns[0].rows.filter(kept)
-        columns = tuple(replace(c, cells=c.cells.filter(kept), rows=rows) for c in self.columns)
+        columns = tuple(column.only(kept, rows) for column in self.columns)
         return FileTable(self.source, columns, self.bare.filter(kept))
 
     def with_constants(self, constants: Mapping[str, str | None]) -> "FileTable":
         """The table with a column of text for each of these that it lacks."""
+        rows, style = self.columns[0].rows, self.columns[0].style
         added = tuple(
-            replace(self.columns[0], name=name, cells=_repeated(value, len(self.bare)))
+            FileColumn(self.source, name, _repeated(value, len(rows)), rows, style)
             for name, value in constants.items()
             if not self.matches(name)
         )
         return replace(self, columns=self.columns + added) if added else self
-
-    def require_rows(self) -> "FileTable":
-        if self.bare.is_empty():
-            raise ValueError(f"{self.source} has no rows below its header")
-        return self
 
     def matches(self, name: str) -> list[FileColumn]:
         """The columns with exactly this name or, failing that, with another spelling of it."""
@@ -165,6 +194,12 @@ def anonymous_columns(cells: pl.DataFrame) -> list[pl.Series]:
     return [column.alias("") for column in cells.iter_columns()]
 
 
+def has_text(cells: pl.Series) -> bool:
+    """Whether cells of this type can be written as text."""
+    kinds = (pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Null, pl.Date, pl.Datetime, pl.Time)
+    return cells.dtype.is_numeric() or cells.dtype in kinds
+
+
 def blank(cells: pl.Series) -> pl.Series:
     """Which cells hold nothing but spaces."""
     if cells.dtype != pl.String:
@@ -179,3 +214,28 @@ def empty_rows(cells: pl.DataFrame) -> pl.Series:
         if not empty.any():
             break
     return empty
+
+
+def respelled(text: pl.Series, values: Mapping[str, Value | None]) -> pl.Series:
+    """The column with each of its distinct cells replaced by a value of any type."""
+    types = {type(value) for value in values.values() if value is not None}
+    if types <= {str}:
+        changed = {cell: value for cell, value in values.items() if cell != value}
+        return text.replace(changed) if changed else text
+    distinct = pl.Series([*values.values(), None], dtype=pl.Object if len(types) > 1 else None)
+    positions = pl.int_range(len(values), eager=True)
+    return distinct.gather(text.replace_strict(list(values), positions, default=len(values)))
+
+
+def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Frames one after another. Numbers and text in one column stay what they are."""
+
+    def column(parts: list[pl.Series]) -> pl.Series:
+        kinds = {part.dtype for part in parts if part.count()} or {parts[0].dtype}
+        if len(kinds) == 1 or all(kind.is_numeric() for kind in kinds):
+            kind = kinds.pop() if len(kinds) == 1 else pl.Float64()
+            return pl.concat([part.cast(kind) for part in parts])
+        return pl.Series([cell for part in parts for cell in part], dtype=pl.Object)
+
+    columns = enumerate(frames[0].columns)
+    return pl.DataFrame({n: column([f.to_series(j).alias("") for f in frames]) for j, n in columns})

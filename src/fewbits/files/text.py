@@ -9,8 +9,6 @@ from fewbits.files.delimited import count_of
 from fewbits.files.settings import Reading
 from fewbits.files.table import warn
 
-_BARE = b',;\t| "\r\n'
-
 # Its complaint about undecodable bytes would repeat the error raised here.
 logging.getLogger("bs4").addHandler(logging.NullHandler())
 
@@ -22,7 +20,7 @@ def text_blocks(source: str, chunks: Iterator[bytes], reading: Reading) -> Itera
     chunks = chain([first], chunks)
     if encoding := reading.encoding or ("utf-16" if is_utf16 else None):
         chunks = _transcoded(source, chunks, encoding)
-    for block in _whole_rows(chunks, _BARE + (reading.separator or "").encode()):
+    for block in _whole_rows(chunks):
         if not encoding and not block.isascii():
             block = _decoded(source, block, reading.usual_encoding).encode()
         block = block.removeprefix(codecs.BOM_UTF8)
@@ -30,12 +28,12 @@ def text_blocks(source: str, chunks: Iterator[bytes], reading: Reading) -> Itera
         yield block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in first_line else block
 
 
-def _whole_rows(chunks: Iterable[bytes], bare: bytes) -> Iterator[bytes]:
+def _whole_rows(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """The last chunk is never cut, so a file of one chunk is one block."""
     held, rest = b"", b""
     for chunk in chunks:
         # A quote that is still open a whole chunk later is a stray one, as in 5" disk.
-        end = _end_of_rows(held, bare, heed_quotes=len(rest) < len(chunk))
+        end = _end_of_rows(held, heed_quotes=len(rest) < len(chunk))
         if end:
             yield held[:end]
         rest = held[end:]
@@ -43,20 +41,14 @@ def _whole_rows(chunks: Iterable[bytes], bare: bytes) -> Iterator[bytes]:
     yield held
 
 
-def _end_of_rows(text: bytes, bare: bytes, *, heed_quotes: bool) -> int:
-    """Just past the last line end outside quotes, or 0.
-
-    Rows of `bare` separators are kept for the next block, since what they mean depends on
-    whether the file ends with them.
-    """
+def _end_of_rows(text: bytes, *, heed_quotes: bool) -> int:
+    """Just past the last line end outside quotes, or 0."""
     line_end = b"\n" if b"\n" in text else b"\r"
     end = text.rfind(line_end) + 1
     quotes = count_of(memoryview(text)[:end], '"') if heed_quotes and b'"' in text else 0
-    while end:
+    while end and quotes % 2:
         start = text.rfind(line_end, 0, end - 1) + 1
-        if quotes % 2 == 0 and text[start:end].strip(bare):
-            break
-        quotes -= text.count(b'"', start, end) if heed_quotes else 0
+        quotes -= text.count(b'"', start, end)
         end = start
     return end
 

@@ -1,74 +1,158 @@
-"""Read a file to fit on."""
+"""Rows to fit on: in memory, or left in their files and read again for each pass."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import count
+from typing import Any, ClassVar, TypeVar
 
+import numpy as np
 import polars as pl
 
 from fewbits.arrays import Floats
-from fewbits.files import inference
-from fewbits.files.pieces import open_table
+from fewbits.files import source
+from fewbits.files.pieces import head, pieces_of
+from fewbits.files.schema import Cast, Schema, added
 from fewbits.files.settings import Reading, Roles
-from fewbits.files.table import FileColumn, FileTable
-from fewbits.files.weights import read_weights
+from fewbits.files.source import Piece
+from fewbits.files.table import FileTable, stacked
+from fewbits.model import Conventions, Model
+from fewbits.model.remembering import remembered
+from fewbits.tasks import Add, Runner, ThisMachine, in_tree
+
+Summary = TypeVar("Summary")
+
+_BLOCKS_A_PIECE = 2**20  # only to give every block a number of its own
+
+
+@dataclass(frozen=True)
+class _Passes:
+    pieces: Sequence[Piece]
+    runner: Runner
+    progress: Callable[[str, float], None]
+    numbers: Iterator[int] = field(default_factory=lambda: count(1))
+
+    def total(
+        self, summary: Callable[[FileTable, int], Summary], add: Add[Summary], read: Sequence[str]
+    ) -> Summary:
+        """One pass over the files, with a task for each piece. `summary` takes a block."""
+        report = partial(self.progress, f"pass {next(self.numbers)} over the rows")
+        tables = partial(Piece.tables, block_bytes=source.BLOCK_BYTES, columns=read)
+        if len(self.pieces) == 1 and isinstance(self.runner, ThisMachine):
+            tables = partial(tables, report=report)  # or one long file would show no progress
+        tasks = [partial(_of_piece, tables, summary, add, p, i) for i, p in enumerate(self.pieces)]
+        report(0.0)
+        return self.runner.total(tasks, add, report)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Pass `categorical` and `numeric` to an estimator, and this to its `fit`, with None as `y`."""
+
+    library: ClassVar[str] = "polars"  # of the tables that an estimator then gives
+
+    passes: _Passes
+    schema: Schema
+    names: tuple[str, ...]
+    target: str
+    categorical: list[str]
+    numeric: list[str]
+
+    @property
+    def conventions(self) -> Conventions:
+        return self.schema.conventions
+
+    def over_parts(
+        self,
+        summary: Callable[[Any, Any, Any, int], Summary],
+        add: Add[Summary],
+        columns: Collection[str],
+    ) -> Summary:
+        typed = partial(self.schema.read, columns=columns)
+        read = [*columns, self.target, *filter(None, [self.schema.cast.weight])]
+        return self.passes.total(lambda table, i: summary(*typed(table), i), add, read)
+
+
+def open_dataset(
+    path: str | os.PathLike[str],
+    roles: Roles,
+    reading: Reading | None = None,
+    *,
+    runner: Runner | None = None,
+    progress: Callable[[str, float], None] = lambda stage, done: None,
+) -> Dataset:
+    """A folder, a glob or one file. One pass over it sets each column's type."""
+    reading = reading or Reading()
+    pieces = pieces_of(path, reading, roles.expected, roles.as_text)
+    cast = Cast.of(head(pieces[0]), roles)
+    passes = _Passes(pieces, runner or ThisMachine(), progress)
+    survey = passes.total(lambda table, _: cast.survey(table), added, list(cast.role_of))
+    schema = Schema.of(os.fspath(path), cast, survey, reading)
+    passes = replace(passes, pieces=[replace(piece, text=schema.as_text) for piece in pieces])
+    named = cast.having("--categorical"), cast.having("--numeric")
+    return Dataset(passes, schema, tuple(schema.features), cast.target, *named)
+
+
+class Features(pl.DataFrame):
+    """A data frame that tells an estimator how its file was written, for the model to keep."""
+
+    library = "polars"
+    conventions: Conventions | None = None
 
 
 @dataclass(frozen=True)
 class TrainingData:
-    """Pass `categorical` to the estimator, and the rest to its `fit`."""
+    """Pass `categorical` and `numeric` to the estimator, and the rest to its `fit`."""
 
     features: pl.DataFrame
     target: pl.Series
     weights: Floats | None
     categorical: list[str]
+    numeric: list[str]
+    schema: Schema
 
 
 def read_training(
     path: str | os.PathLike[str], roles: Roles, reading: Reading | None = None
 ) -> TrainingData:
     """The features, the target and the weights, all in memory. `-` is standard input."""
-    table = open_table(path, reading or Reading(), roles.expected, roles.as_text)
-    return training_data(table, roles)
+    reading = reading or Reading()
+    pieces = pieces_of(path, reading, roles.expected, roles.as_text)
+    tables = [piece.whole() for piece in pieces]
+    cast = Cast.of(tables[0], roles)
+    schema = Schema.of(os.fspath(path), cast, added(map(cast.survey, tables)), reading)
+    if len({piece.path for piece in pieces}) > 1:  # one file can show another's numbers to be text
+        tables = [replace(piece, text=schema.as_text).whole() for piece in pieces]
+    parts = (schema.read(table, schema.features) for table in tables)
+    frames, labels, each = zip(*parts, strict=True)
+    features = Features(stacked(frames))
+    features.conventions = schema.conventions
+    weights = np.concatenate(each) if roles.weight else None
+    if weights is not None and not weights.any():
+        raise ValueError(f"{path}: column {roles.weight!r} holds weights, and all of them are zero")
+    target = pl.concat([own for own in labels if len(own)])
+    named = cast.having("--categorical"), cast.having("--numeric")
+    return TrainingData(features, target, weights, *named, schema)
 
 
-def training_data(
-    table: FileTable, roles: Roles, weights: Callable[[FileColumn], Floats] = read_weights
-) -> TrainingData:
-    """Give each column of an open table its role and its type."""
-    table = table.without(table.bare).require_rows()
-    target = table.find(roles.target, "--target")
-    weight = None if roles.weight is None else table.find(roles.weight, "--weight")
-    role_of = _roles_by_name(table, roles, target, weight)
-    labels = inference.labels(target, as_written=role_of[target.name] == "--categorical")
-    features = {}
-    for column in table.columns:
-        role = role_of.get(column.name)
-        if column is target or role in ("--weight", "--drop"):
-            continue
-        if column.name in features:
-            raise column.refusal("appears twice: rename one")
-        if (values := inference.feature(column, role)) is not None:
-            features[column.name] = values
-    if not features:
-        raise ValueError(f"{table.source} has no column to learn from, besides {target.name!r}")
-    return TrainingData(
-        pl.DataFrame(features),
-        labels.alias(target.name),
-        None if weight is None else weights(weight),
-        [name for name in features if role_of.get(name) == "--categorical"],
-    )
+def remembering(model: Model, reading: Reading) -> Model:
+    """The model with the flags that change what a cell means."""
+    flags = tuple(reading.missing), reading.decimal, reading.encoding
+    return remembered(model, Conventions(*flags, model.conventions.columns))
 
 
-def _roles_by_name(
-    table: FileTable, roles: Roles, target: FileColumn, weight: FileColumn | None
-) -> dict[str, str]:
-    role_of = {target.name: "--target"}
-    listed = {"--drop": roles.drop, "--categorical": roles.categorical, "--numeric": roles.numeric}
-    claims = [(c, role) for role, names in listed.items() for c in table.find_all(names, role)]
-    for column, role in claims if weight is None else [(weight, "--weight"), *claims]:
-        earlier = role_of.get(column.name, role)
-        if earlier != role and (earlier, role) != ("--target", "--categorical"):
-            raise column.refusal(f"is given to both {earlier} and {role}")
-        role_of[column.name] = role
-    return role_of
+def _of_piece(
+    tables: Callable[[Piece], Iterator[FileTable]],
+    summary: Callable[[FileTable, int], Summary],
+    add: Add[Summary],
+    piece: Piece,
+    number: int,
+) -> Summary:
+    numbered = enumerate(tables(piece), number * _BLOCKS_A_PIECE)
+    try:
+        return in_tree((summary(table, i) for i, table in numbered), add)
+    except ValueError as error:
+        if piece.source in str(error):
+            raise
+        raise ValueError(f"{piece.source}: {error}") from None

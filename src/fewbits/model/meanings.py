@@ -9,7 +9,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -275,7 +275,8 @@ def missing_words(stated: Iterable[str]) -> dict[str, float | None]:
     return dict.fromkeys([*sorted(MISSING_NUMBER), *(f for s in stated for f in sorted(forms(s)))])
 
 
-def missing_codes(conventions: Conventions) -> list[float]:
+@lru_cache(maxsize=16)
+def missing_codes(conventions: Conventions) -> Sequence[float]:
     """The numbers that were said to mean missing, and their 32-bit twins."""
     if not conventions.missing:
         return []

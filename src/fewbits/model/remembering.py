@@ -1,5 +1,7 @@
 """Keep in a model how its training file was written, as far as that bears on a decision."""
 
+from collections.abc import Sequence
+
 from msgspec import structs
 
 from fewbits.model.conventions import Conventions
@@ -22,7 +24,7 @@ def remembered(model: Model, conventions: Conventions) -> Model:
     return structs.replace(model, sensors=tuple(sensors), conventions=kept)
 
 
-def _heeding(quantizer: Quantizer, codes: list[float]) -> Quantizer:
+def _heeding(quantizer: Quantizer, codes: Sequence[float]) -> Quantizer:
     if isinstance(quantizer, GroupQuantizer):
         return structs.replace(quantizer, parts=tuple(_heeding(p, codes) for p in quantizer.parts))
     if not isinstance(quantizer, NumericQuantizer) or quantizer.levels == 1:
