@@ -4,13 +4,19 @@ import ctypes
 import subprocess
 
 import numpy as np
-from random_models import column_quantizers, is_text
+from databases import holds_text
+from random_models import column_quantizers
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic"]
+AS_C = ["gcc", *STRICT]
+AS_CPP = ["g++", "-xc++", "-std=c++11", *STRICT[1:]]
 DTYPES = {"double": "f8", "float": "f4", "int32": "i4", "int16": "i2"}
 
 _DRIVER = """
 #include "det.h"
+#ifdef __cplusplus
+extern "C" {
+#endif
 void run(long rows, const det_reading *row, const char **text, int *sent, uint8_t *bytes,
          int *decided) {
     det_code codes[DET_SENSORS], received[DET_SENSORS];
@@ -37,22 +43,26 @@ void fuse(long rows, const int *received, int *decided, double *scores) {
     (void)scores;
 }
 const char *label(int index) { return det_label(index); }
+#ifdef __cplusplus
+}
+#endif
 """
 
 
 class Compiled:
     """A header exported with the name `det`. Any undefined behaviour in it stops the process."""
 
-    def __init__(self, model, text, folder, readings="double"):
+    def __init__(self, model, text, folder, readings="double", compiler=AS_C):
         self.model, self.dtype = model, DTYPES[readings]
-        self.text_columns = [j for j, q in enumerate(column_quantizers(model)) if is_text(q)]
+        self.text_columns = [j for j, q in enumerate(column_quantizers(model)) if holds_text(q)]
         (folder / "det.h").write_text(text)
         (folder / "driver.c").write_text(_DRIVER)
         row = "-DROW=row,text" if self.text_columns else "-DROW=row"
         checks = ["-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"]
         library = folder / f"det{len(list(folder.iterdir()))}.so"  # a path is loaded only once
-        build = ["gcc", *STRICT, *checks, row, "-shared", "-fPIC", "driver.c", "-o", library, "-lm"]
-        subprocess.run(build, cwd=folder, check=True)
+        subprocess.run([*compiler, *checks, row, "-fPIC", "-c", "driver.c"], cwd=folder, check=True)
+        # Linked apart, since a library linked with -ffast-math changes this process's arithmetic.
+        subprocess.run(["gcc", "-shared", "driver.o", "-o", library, "-lm"], cwd=folder, check=True)
         self.library = ctypes.CDLL(library)
         self.library.label.restype = ctypes.c_char_p
 

@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+from functools import partial
 
 import numpy as np
 import pytest
@@ -56,6 +57,7 @@ def test_the_chip_decides_as_python_does(seed, tmp_path):
     readings = ["double", "double", "float", "int16"][seed % 4]
     model = random_model(seed, sensors=24, fusion="tables") if seed % 2 else random_model(seed)
     on_chip = READINGS["int16" if readings == "int16" else "float"]
+    literal = partial(on_chip.literal, prefix="DET")
     rows = probing_rows(model, rows=100)[:100]
     numbers, texts = np.full(rows.shape, "0", object), np.full(rows.shape, "NULL", object)
     for j, quantizer in enumerate(column_quantizers(model)):
@@ -63,7 +65,7 @@ def test_the_chip_decides_as_python_does(seed, tmp_path):
             texts[:, j] = ["NULL" if x is None else c_text.string(x) for x in rows[:, j]]
         else:
             rows[:, j] = on_chip.held(rows[:, j].astype(float))
-            numbers[:, j] = ["DET_MISSING" if x != x else on_chip.literal(x) for x in rows[:, j]]
+            numbers[:, j] = ["DET_MISSING" if x != x else literal(x) for x in rows[:, j]]
     tables = [",\n".join("{" + ",".join(row) + "}" for row in cells) for cells in (numbers, texts)]
     (tmp_path / "main.c").write_text(PROGRAM % tuple(tables))
     (tmp_path / "det.h").write_text(c_header(model, "det", readings=readings).text)

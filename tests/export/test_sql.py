@@ -1,15 +1,14 @@
 import math
-import sqlite3
 
 import numpy as np
 import pytest
 import sqlglot
-from databases import POSTGRES, column_types, run
+from databases import Refused, column_types, run, storable
 from msgspec.structs import replace
 from random_models import model_of, probing_rows, random_fusion, random_model, thresholds
 from tiers import sweep
 
-from fewbits.export.dialects import GENERATED, Dialect
+from fewbits.export.dialects import DIALECTS
 from fewbits.model import (
     Axis,
     Calibration,
@@ -20,17 +19,18 @@ from fewbits.model import (
     Table,
 )
 
-needs_server = pytest.mark.skipif(not POSTGRES, reason="FEWBITS_TEST_POSTGRES names no server")
 
-
-@pytest.fixture(params=["sqlite", "duckdb", pytest.param("postgres", marks=needs_server)])
-def dialect(request):
-    return request.param
+def found_by(model, dialect, rows, types=None, **options):
+    query, types = model.to_sql("t", dialect, **options), types or column_types(model)
+    if dialect == "mysql":  # where no column's name can end in a space
+        query = query.replace("t.` padded `", "t.` padded`")
+        types = {name.rstrip(): kind for name, kind in types.items()}
+    return run(dialect, query, types, rows)
 
 
 def assert_agrees(model, dialect, rows, types=None):
-    query = model.to_sql("t", dialect, keep=["row_id"])
-    found = run(dialect, query, types or column_types(model), rows)
+    rows = storable(dialect, rows)
+    found = found_by(model, dialect, rows, types, keep=["row_id"])
     assert found["row_id"].tolist() == list(range(len(rows)))
     for sensor, codes in zip(model.sensors, model.transform(rows).T, strict=True):
         np.testing.assert_array_equal(found.get(f"code_{sensor.name}", 0), codes)
@@ -79,10 +79,7 @@ def test_each_double_is_read_back_exactly(dialect):
     wild = rng.integers(2**64, size=400, dtype=np.uint64).view(np.float64)
     short = [round(rng.normal() * 1e4, int(places)) for places in rng.integers(16, size=400)]
     numbers = [*wild[np.isfinite(wild)].tolist(), *short, 5e-324, 1.7976931348623157e308, 1e22]
-    listed = ", ".join(
-        f"CAST({Dialect(dialect).real(x).sql(dialect)} AS DOUBLE PRECISION) AS c{i}"
-        for i, x in enumerate(numbers)
-    )
+    listed = ", ".join(f"{DIALECTS[dialect].literal(x)} AS c{i}" for i, x in enumerate(numbers))
     assert [x for (x,) in run(dialect, f"SELECT {listed}", {}, [[]]).values()] == numbers
 
 
@@ -126,8 +123,8 @@ def test_labels_come_back_as_they_were_given(dialect, classes):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_binner_gives_its_weights_of_evidence(dialect, classes):
     model = replace(random_model(7, classes=classes, fusion="additive"), kind="binner")
-    rows = probing_rows(model)
-    found = run(dialect, model.to_sql("t", dialect, outputs=["woe"]), column_types(model), rows)
+    rows = storable(dialect, probing_rows(model))
+    found = found_by(model, dialect, rows, outputs=["woe"])
     np.testing.assert_array_equal(np.column_stack([*found.values()]), model.woe(rows))
 
 
@@ -139,7 +136,7 @@ def test_a_model_that_reads_nothing_still_gives_a_row_for_each_row(dialect):
 
 def test_sqlite_reports_an_absent_column_and_takes_empty_text_as_missing():
     query = model_of(NumericQuantizer("c", 3, (1.5,), (0, 1), 2)).to_sql("t")
-    with pytest.raises(sqlite3.OperationalError, match="no such column"):
+    with pytest.raises(Refused, match="no such column"):
         run("sqlite", query, {"other": "REAL"}, [[1.0]])
     assert run("sqlite", query, {"c": "TEXT"}, [["1"], ["10"], [""]])["code_c"].tolist() == [
         0,
@@ -148,10 +145,10 @@ def test_sqlite_reports_an_absent_column_and_takes_empty_text_as_missing():
     ]
 
 
-@pytest.mark.parametrize("dialect", GENERATED)
-def test_other_dialects_parse_as_one_statement(dialect):
+@pytest.mark.parametrize("name", DIALECTS)
+def test_every_dialect_parses_as_one_statement(name):
     model = random_model(3, sensors=4, card=True)
-    (statement,) = sqlglot.parse(model.to_sql("s.t", dialect), read=dialect)
+    (statement,) = sqlglot.parse(model.to_sql("s.t", name), read=name)
     assert statement.named_selects[0] == "prediction"
 
 

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import jinja2
 
 from fewbits.export import c_text, rounding
+from fewbits.export.columns import meanings_of
 from fewbits.export.encoders import (
     ColumnEncoder,
     GroupEncoder,
@@ -33,6 +34,7 @@ from fewbits.export.readings import READINGS, IntegerReading, ReadingType
 from fewbits.model import Model
 from fewbits.model.fusion import decide
 from fewbits.model.labels import number_text
+from fewbits.model.spelling import BLANKS
 
 Scale: TypeAlias = float | Mapping[str, float]
 
@@ -86,7 +88,8 @@ def c_header(
         lost = any(axis.lost is not None for table in model.fusion.tables for axis in table.axes)
     patterns = PatternSpace(model.lossy_fusion if lost else model.fusion, bool(lost))
     lookup = _fusion_lookup(patterns, score_bits)
-    encoders = [encoder_for(sensor.quantizer, types) for sensor in model.sensors]
+    meanings = meanings_of(model)
+    encoders = [encoder_for(sensor.quantizer, meanings, types) for sensor in model.sensors]
     columns = [c for e in encoders for c in (e.parts if isinstance(e, GroupEncoder) else [e])]
     cautions = _cautions(model, columns, patterns, lookup, types, data)
     text = _template().render(
@@ -100,6 +103,8 @@ def c_header(
         lookup=lookup,
         lost=lost,
         cautions=cautions,
+        fractions=[column for column, meaning in meanings.items() if meaning.notation.percent],
+        blanks=[blank.encode() for blank in BLANKS],
         sensor_words=c_text.identifiers(model.bits),
         column_words=c_text.identifiers(model.columns),
     )
@@ -164,7 +169,7 @@ def _template() -> jinja2.Template:
         initializer=c_text.initializer,
         number_text=number_text,
         narrowest=narrowest,
-        literals=lambda values, reading: map(reading.literal, values),
+        literals=lambda values, reading, prefix: [reading.literal(v, prefix) for v in values],
     )
     environment.tests.update(
         text=lambda encoder: isinstance(encoder, TextEncoder),

@@ -1,44 +1,38 @@
 """What C and SQL, which give each column one type, need to know about a model's columns."""
 
-from fewbits.model import (
-    CategoricalQuantizer,
-    ColumnQuantizer,
-    Model,
-    NumericQuantizer,
-    parts_of,
-)
+from fewbits.model import CategoricalQuantizer, Model, NumericQuantizer
+from fewbits.model.meanings import Meaning, NumberMeaning, TextMeaning
 
 
-def column_quantizers(model: Model) -> list[ColumnQuantizer]:
-    return [part for sensor in model.sensors for part in parts_of(sensor.quantizer)]
+def meanings_of(model: Model) -> dict[str, Meaning]:
+    """The meaning of each column in use. One that holds both text and numbers has no type."""
+    for column, meaning in model.meanings.items():
+        if isinstance(meaning, TextMeaning) and not all(
+            isinstance(category, str) for category in meaning.quantizer.categories
+        ):
+            raise ValueError(
+                f"column {column!r} mixes text and numbers, but an export gives a column "
+                "one type: make it all text and fit again"
+            )
+    return model.meanings
 
 
-def holds_text(quantizer: ColumnQuantizer) -> bool:
-    """Whether the column is text. One that holds both text and numbers has no type."""
-    if isinstance(quantizer, NumericQuantizer):
-        return False
-    kinds = {isinstance(category, str) for category in quantizer.categories}
-    if len(kinds) > 1 and quantizer.levels > 1:
-        raise ValueError(
-            f"column {quantizer.column!r} mixes text and numbers, but an export gives a column "
-            "one type: make it all text and fit again"
-        )
-    return True in kinds
+def long_integers(quantizer: CategoricalQuantizer) -> dict[int, int]:
+    """The level of each integer that a double could confuse with its neighbour."""
+    levels = quantizer.level_of.items()
+    return {c: level for c, level in levels if isinstance(c, int) and abs(c) >= 2**53}
 
 
-def holds_long_integers(quantizer: ColumnQuantizer) -> bool:
-    """Whether some category is an integer that a double could confuse with its neighbour."""
-    return isinstance(quantizer, CategoricalQuantizer) and any(
-        isinstance(category, int) and abs(category) >= 2**53 for category in quantizer.categories
-    )
-
-
-def as_numeric(quantizer: ColumnQuantizer) -> NumericQuantizer:
-    """The same rule for a column of numbers: a numeric category is just a special value."""
+def as_numeric(meaning: NumberMeaning) -> NumericQuantizer:
+    """The rule for a column's doubles: a category, or an alias of one, is just a special value."""
+    quantizer = meaning.quantizer
     if isinstance(quantizer, NumericQuantizer):
         return quantizer
-    unseen = quantizer.unseen
-    special = tuple((repr(float(c)), k) for c, k in quantizer.level_of.items() if k != unseen)
+    level_of, unseen, long = quantizer.level_of, quantizer.unseen, long_integers(quantizer)
+    levels = {float(c): level for c, level in level_of.items() if c not in long}
+    for alias, category in meaning.aliases.items():
+        levels[alias] = quantizer.missing if category is None else level_of[category]
+    special = tuple((repr(number), level) for number, level in levels.items() if level != unseen)
     return NumericQuantizer(
         quantizer.column, quantizer.levels, (), (unseen,), quantizer.missing, special
     )

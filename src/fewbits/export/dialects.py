@@ -1,180 +1,213 @@
-"""Exact numbers, readings and long lists in the SQL of each database.
+"""The facts about each database. `syntax.Dialect` says what each of them means."""
 
-SQLGlot spells and quotes everything. What it cannot know is here: how each database parses a
-decimal, treats NaN, indexes a list, and how deep an expression it takes.
-"""
+from dataclasses import replace
 
-import math
-import sys
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from decimal import Decimal
-from functools import reduce
-from typing import Any, TypeAlias
+from fewbits.export.syntax import Dialect, Escape, Numerals
 
-from sqlglot import exp
-
-from fewbits.export.columns import checked_text
-
-Expression: TypeAlias = Any  # a SQLGlot expression; its base class differs between releases
-
-TESTED = ("sqlite", "duckdb", "postgres")
-GENERATED = ("bigquery", "databricks", "mysql", "redshift", "snowflake", "spark", "trino", "tsql")
-
-_NAN_EQUALS_ITSELF = ("duckdb", "postgres", "databricks", "redshift", "snowflake", "spark")
-_GREATEST_SKIPS_NULL = ("duckdb", "postgres", "databricks", "redshift", "spark", "tsql")
-_MOST_COLUMNS = {"sqlite": 2000, "postgres": 1664}
-_MOST_OPERANDS = 100  # SQLite takes 127 arguments to a function, and expressions 1,000 deep
-_MOST_BRANCHES = 16  # above this, indexing a list beats a CASE
+# Without a backslash, which each dialect would escape in its own way. Larger exponents overflow.
+_PLAIN = "[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-2]?[0-9]?[0-9])?"
+_AMOUNT = "([0-9]+|[1-9][0-9]?[0-9]?(,[0-9][0-9][0-9])+)([.][0-9]*)?%?"
+_DRESSED = f"{_PLAIN}|[+-]?({_AMOUNT}|[.][0-9]+%)|[(]{_AMOUNT}[)]"
 
 
-def whole(number: int) -> Expression:
-    return exp.Literal.number(int(number))
+def _by_pattern(finds: str) -> Numerals:
+    """From the test that a regular expression {1} is found in the text {0}."""
+    return Numerals(*(finds.format("{0}", p) for p in (f"^{_PLAIN}$", f"^({_DRESSED})$", "[{1}]")))
 
 
-def text(value: str) -> Expression:
-    return exp.Literal.string(checked_text(value))
+_SQLITE = Dialect(
+    name="sqlite",
+    double="REAL",
+    escape=Escape("{code}", ", ", "CHAR({0})"),
+    misreads_decimals=True,
+    is_typed="TYPEOF({0}) IN ('real', 'integer', 'null')",
+    number="CAST({0} AS REAL)",
+    printed="CAST({0} AS TEXT) COLLATE BINARY",
+    fail="JSON_EXTRACT('0', {0})",  # a bad path
+    without=None,
+    lowered="LOWER({0})",
+    numerals=Numerals(
+        is_plain="CAST({0} AS NUMERIC) = {0}",  # which converts the right side only if well formed
+        is_dressed="CAST({1} AS NUMERIC) = {1} AND {0} NOT GLOB '*%[^)]*'\n"
+        "  AND ({0} NOT GLOB '*[()]*' OR {0} GLOB '([0-9]*)' AND {0} NOT GLOB '?*[()]*?')\n"
+        "  AND ({0} NOT GLOB '*,*' OR {0} NOT GLOB '*.*[,eE]*'\n"
+        "    AND TRIM({0}, '+-(%)') || '.' GLOB PRINTF('%,d.*', LTRIM({1}, '+-')))",
+        has="{0} GLOB '*[{1}]*'",
+    ),
+    # Its own reading is close enough to show which power of ten divides the digits.
+    parsed="CASE WHEN CAST(REPLACE({0}, '.', '') AS INT) BETWEEN -9e15 AND 9e15\n"
+    "    AND CAST(REPLACE({0}, '.', '') AS INT) / CAST({0} AS REAL) BETWEEN 2 AND 2e14\n"
+    "  THEN CAST(REPLACE({0}, '.', '') AS INT)"
+    " / ROUND(CAST(REPLACE({0}, '.', '') AS INT) / CAST({0} AS REAL))\n"
+    "  ELSE CAST({0} AS REAL) END",
+    is_fraction="{0} <> ROUND({0})",
+    maximum="MAX({0})",
+    entry="CAST(SUBSTR(CAST('{digits}' AS BLOB), {start}, {width}) AS INT)",
+    fence="LIMIT -1 OFFSET 0",
+    most_columns=2000,
+)
 
+_DUCKDB = Dialect(
+    name="duckdb",
+    escape=Escape("CHR({code})", " || "),
+    is_typed="TYPEOF({0}) SIMILAR TO '[A-Z]*INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL.*|BOOLEAN'",
+    printed='(CAST({0} AS VARCHAR) COLLATE "binary")',
+    fail="ERROR({0})",
+    numerals=_by_pattern("REGEXP_MATCHES({0}, '{1}')"),
+    entry="CAST('[{list}]' AS BIGINT[])[{place}]",
+)
 
-def name(value: str) -> Expression:
-    return exp.Identifier(this=checked_text(value), quoted=True)
+_POSTGRES = Dialect(
+    name="postgres",
+    double="FLOAT8",
+    escape=Escape("\\u{code:04x}", around="E'{0}'"),
+    source="COALESCE({0}, NULL)",  # which has the type beneath a domain
+    is_typed="PG_TYPEOF({0}) IN ('float8', 'int4', 'int8', 'numeric', 'float4', 'int2', 'bool')",
+    number="NULLIF({0}::FLOAT8, 'NaN')",
+    # No cast takes both a boolean and a double, so they go by way of text that loses nothing.
+    number_or_truth="NULLIF(CASE\n"
+    "  WHEN PG_TYPEOF({0}) = 'bool'::REGTYPE THEN {0}::TEXT::BOOL::INT\n"
+    "  WHEN PG_TYPEOF({0}) IN ('float4', 'float8') AND CURRENT_SETTING('extra_float_digits')::INT"
+    " < 1\n    THEN ({1} || ' needs SET extra_float_digits = 1 for ' || {0})::INT\n"
+    "  WHEN PG_TYPEOF({0}) = 'float4'::REGTYPE THEN {0}::TEXT::FLOAT4\n"
+    "  ELSE {0}::TEXT::FLOAT8\nEND, 'NaN')",
+    printed="(TO_JSONB({0}) #>> '{{}}')",  # a cast would keep the collation and drop the padding
+    fail="CAST({0} AS INT)",
+    trimmed="BTRIM({0}, {1})",
+    lowered='LOWER({0} COLLATE "C")',
+    numerals=_by_pattern("{0} ~ '{1}'"),
+    parsed="{0}::FLOAT8",
+    entry="('{{{list}}}'::BIGINT[])[{place}]",
+    loop="(SELECT SUM({term})::BIGINT\n"
+    "  FROM (SELECT i, {word} AS word FROM GENERATE_SERIES(0, {last}) AS i OFFSET 0) AS words)",
+    fence="OFFSET 0",
+    most_columns=1664,
+)
 
+_MYSQL = Dialect(
+    name="mysql",
+    long="CAST({0} AS SIGNED)",
+    escape=Escape("{utf8}", around="_utf8mb4 X'{0}' COLLATE utf8mb4_bin"),
+    joined=(", ", "CONCAT({0})"),
+    is_typed="CHARSET({0}) = 'binary' AND COERCIBILITY({0}) > 4",
+    number="CAST({0} AS DOUBLE)",
+    printed="CONVERT({0} USING utf8mb4) COLLATE utf8mb4_bin",
+    fail="SIGN(EXP(({0} IS NULL) + 1000))",  # an overflow, whose error quotes the expression
+    ignores_final_spaces=True,
+    trimmed="REGEXP_REPLACE({0}, REPLACE('^[#]+|[#]+$', '#', {1}), '')",
+    without="REGEXP_REPLACE({0}, CONCAT('[', {1}, ']'), '')",
+    # Read as Thai, which has no capitals, the bytes of UTF-8 change only from A to Z.
+    lowered="CONVERT(CAST(LOWER(CONVERT(CAST({0} AS BINARY) USING tis620)) AS BINARY)"
+    " USING utf8mb4) COLLATE utf8mb4_bin",
+    numerals=_by_pattern("{0} REGEXP '{1}'"),
+    entry="CAST(SUBSTR(_binary'{digits}', {start}, {width}) AS SIGNED)",
+    fence="LIMIT 18446744073709551615",
+    most_columns=2000,
+)
 
-def cast(node: Expression, kind: str) -> Expression:
-    return exp.Cast(this=node, to=exp.DataType(this=exp.DataType.Type[kind]))
+_SPARK = Dialect(
+    name="spark",
+    expands_variables=True,
+    is_typed="TYPEOF({0}) RLIKE '^([a-z]*int|float|double|decimal.*|boolean)$'",
+    printed="CAST(CAST(CAST({0} AS STRING) AS BINARY) AS STRING)",
+    fail="RAISE_ERROR({0})",
+    trimmed="BTRIM({0}, {1})",
+    numerals=_by_pattern("{0} RLIKE '{1}'"),
+    parsed="TRY_CAST({0} AS DOUBLE)",
+    entry="CAST(CAST(SUBSTR(CAST('{digits}' AS BINARY), {start}, {width}) AS STRING) AS BIGINT)",
+    field="(SHIFTRIGHT({0}, {1}) & {2})",
+    loop="AGGREGATE(SEQUENCE(0, {last}), 0L, (so_far, i) -> so_far\n"
+    "  + TRANSFORM(ARRAY({word}), word -> {term})[0])",
+)
 
+_TRINO = Dialect(
+    name="trino",
+    escape=Escape("\\{code:04x}", around="U&'{0}'"),
+    is_typed="REGEXP_LIKE(TYPEOF({0}), '^([a-z]*int|integer|real|double|decimal.*|boolean)$')",
+    number="IF(NOT IS_NAN(CAST({0} AS DOUBLE)), CAST({0} AS DOUBLE))",
+    printed="CAST({0} AS VARCHAR)",
+    fail="CAST(FAIL({0}) AS INTEGER)",
+    numerals=_by_pattern("REGEXP_LIKE({0}, '{1}')"),
+    entry="CAST(FROM_UTF8(SUBSTR(TO_UTF8('{digits}'), {start}, {width})) AS BIGINT)",
+    field="BITWISE_AND(BITWISE_RIGHT_SHIFT({0}, {1}), {2})",
+    loop="REDUCE(SEQUENCE(0, {last}), BIGINT '0', (so_far, i) -> so_far\n"
+    "  + TRANSFORM(ARRAY[{word}], word -> {term})[1], so_far -> so_far)",
+)
 
-def case(
-    branches: Iterable[tuple[Expression, Expression]], otherwise: Expression, of: Expression = None
-) -> Expression:
-    whens = [exp.If(this=when, true=then) for when, then in branches]
-    return exp.Case(this=of, ifs=whens, default=otherwise) if whens else otherwise
+_BIGQUERY = Dialect(
+    name="bigquery",
+    double="FLOAT64",
+    is_typed="TYPEOF({0}) IN ('FLOAT64', 'INT64', 'NUMERIC', 'BIGNUMERIC', 'BOOL')",
+    number="IF(IS_NAN(CAST({0} AS FLOAT64)), NULL, CAST({0} AS FLOAT64))",
+    number_or_truth="CASE LOWER(CAST({0} AS STRING)) WHEN 'true' THEN 1 WHEN 'false' THEN 0"
+    " WHEN 'nan' THEN NULL ELSE CAST(CAST({0} AS STRING) AS FLOAT64) END",
+    printed="COLLATE(CAST({0} AS STRING), '')",
+    fail="ERROR({0})",
+    numerals=_by_pattern("REGEXP_CONTAINS({0}, '{1}')"),
+    parsed="CAST({0} AS FLOAT64)",
+    entry="[{list}][ORDINAL({place})]",
+)
 
+_SNOWFLAKE = Dialect(
+    name="snowflake",
+    is_typed="TYPEOF(TO_VARIANT({0})) IN ('DOUBLE', 'INTEGER', 'DECIMAL', 'BOOLEAN')",
+    number="NULLIF(TO_DOUBLE(TO_VARIANT({0})), 'NaN'::DOUBLE)",
+    printed="COLLATE(CAST({0} AS VARCHAR), '')",
+    fail="CAST({0} AS INT)",
+    numerals=_by_pattern("REGEXP_INSTR({0}, '{1}') > 0"),
+    parsed="TRY_TO_DOUBLE({0})",
+    entry="CAST(SUBSTR('{digits}', {start}, {width}) AS BIGINT)",
+    field="BITAND(BITSHIFTRIGHT({0}, {1}), {2})",
+)
 
-def total(terms: Sequence[Expression], kind: str) -> Expression:
-    """The terms added from left to right, as BIGINT or DOUBLE."""
+_REDSHIFT = Dialect(
+    name="redshift",
+    double="FLOAT8",
+    escape=Escape("CHR({code})", " || "),
+    is_typed="JSON_TYPEOF(CAST({0} AS SUPER)) IN ('number', 'boolean')",
+    number="NULLIF(CAST({0} AS FLOAT8), CAST('NaN' AS FLOAT8))",
+    printed="COLLATE(CAST({0} AS VARCHAR(MAX)), 'case_sensitive')",
+    fail="CAST({0} AS INT)",
+    ignores_final_spaces=True,
+    trimmed="BTRIM({0}, {1})",
+    numerals=_by_pattern("{0} ~ '{1}'"),
+    parsed="CAST({0} AS FLOAT8)",
+    entry="CAST(SUBSTRING('{digits}', {start}, {width}) AS BIGINT)",
+    longest_literal=65535,
+    most_columns=1600,
+)
 
-    def add(run: Sequence[Expression]) -> Expression:
-        first = cast(run[0], kind)  # or PostgreSQL would add small literals in 32 bits
-        return reduce(lambda a, b: exp.Add(this=a, expression=b), run[1:], first)
+# It has no regular expressions before 2025, so groups, brackets and percentages fail by name.
+_TSQL_NUMERAL = (
+    "{0} LIKE '%[0-9]%' AND {0} NOT LIKE '%[^-+.0-9eE]%' AND TRY_CAST({0} AS FLOAT) IS NOT NULL"
+)
+_TSQL = Dialect(
+    name="tsql",
+    double="FLOAT",
+    truths=("CAST(0 AS BIT)", "CAST(1 AS BIT)"),
+    string="N{0}",
+    escape=Escape("NCHAR({code})", " + "),
+    joined=(" + ", "({0})"),
+    # Text has a collation and a number has none. A variant cannot hold VARCHAR(MAX).
+    is_typed="SQL_VARIANT_PROPERTY({0}, 'Collation') IS NULL",
+    number="CAST({0} AS FLOAT)",
+    printed="CAST({0} AS NVARCHAR(4000)) COLLATE Latin1_General_100_BIN2",
+    fail="CAST({0} AS INT)",
+    ignores_final_spaces=True,
+    trimmed="TRIM({1} FROM {0})",
+    without=None,
+    length="LEN({0})",
+    numerals=Numerals(_TSQL_NUMERAL, _TSQL_NUMERAL, "{0} LIKE '%[{1}]%'"),
+    parsed="TRY_CAST({0} AS FLOAT)",
+    entry="CAST(SUBSTRING('{digits}', {start}, {width}) AS BIGINT)",
+    field="((CAST({0} AS BIGINT) >> {1}) & {2})",  # as a long literal is a decimal
+    most_columns=4096,
+)
 
-    return _in_runs(terms, add)
-
-
-def _in_runs(
-    terms: Sequence[Expression], combine: Callable[[Sequence[Expression]], Expression]
-) -> Expression:
-    if len(terms) <= _MOST_OPERANDS:
-        return combine(terms)
-    starts = range(0, len(terms), _MOST_OPERANDS)
-    runs = [exp.Paren(this=combine(terms[i : i + _MOST_OPERANDS])) for i in starts]
-    return _in_runs(runs, combine)
-
-
-@dataclass(frozen=True)
-class Dialect:
-    name: str
-
-    def __post_init__(self) -> None:
-        if self.name not in TESTED + GENERATED:
-            known = ", ".join(TESTED + GENERATED)
-            raise ValueError(f"dialect must be one of {known}, not {self.name!r}")
-
-    def real(self, number: float) -> Expression:
-        """Exactly this double."""
-        number = float(number)
-        digits = repr(number)
-        if self.name != "sqlite":
-            # Without an exponent most databases read a decimal, and round it twice.
-            return exp.Literal(this=digits if "e" in digits else f"{digits}e0", is_string=False)
-        if Decimal(digits) == Decimal(number) and len(digits) <= 15 and "e" not in digits:
-            return exp.Literal(this=digits, is_string=False)
-        return _by_arithmetic(number)
-
-    def number(self, column: Expression) -> Expression:
-        """A column as a double, with NULL for NaN where NaN would pass for a large number."""
-        if self.name == "sqlite":  # where empty text, as CSV imports leave it, would become zero
-            return cast(exp.Nullif(this=column, expression=text("")), "DOUBLE")
-        reading = cast(column, "DOUBLE")
-        if self.name in _NAN_EQUALS_ITSELF:
-            return exp.Nullif(this=reading, expression=cast(text("NaN"), "DOUBLE"))
-        return reading
-
-    def is_missing(self, reading: Expression) -> Expression:
-        absent = exp.Is(this=reading.copy(), expression=exp.Null())
-        if self.name in ("bigquery", "trino"):
-            nan = exp.NEQ(this=reading.copy(), expression=reading.copy())
-            return exp.Or(this=absent, expression=nan)
-        return absent
-
-    def equals_any(self, reading: Expression, values: Sequence[float]) -> list[Expression]:
-        """Tests, one of which holds if the reading is one of the values."""
-        finite = [self.real(value) for value in values if math.isfinite(value)]
-        tests: list[Expression] = (
-            [exp.In(this=reading.copy(), expressions=finite)] if finite else []
-        )
-        for sign, beyond in ((1, exp.GT), (-1, exp.LT)):
-            if sign * math.inf in values:  # which has no literal
-                largest = self.real(sign * sys.float_info.max)
-                tests.append(beyond(this=reading.copy(), expression=largest))
-        return tests
-
-    def greatest(self, terms: Sequence[Expression], floor: int = 0) -> Expression:
-        """The largest of the terms and `floor`. None may be NULL."""
-        # Asking for the database's own way with NULL stops SQLGlot from emulating another.
-        native = self.name in _GREATEST_SKIPS_NULL
-        return _in_runs(
-            terms,
-            lambda run: exp.Greatest(this=whole(floor), expressions=list(run), ignore_nulls=native),
-        )
-
-    def pick(self, index: Expression, values: Sequence[int]) -> Expression:
-        """`values[index]`."""
-        if len(values) <= _MOST_BRANCHES or self.name not in TESTED:
-            branches = [(whole(i), whole(v)) for i, v in enumerate(values) if v != values[-1]]
-            return case(branches, whole(values[-1]), of=index)
-        if self.name == "sqlite":  # has no lists, but finds a place in a blob at once
-            width = max(len(str(value)) for value in values)
-            blob = cast(text("".join(f"{value:>{width}}" for value in values)), "VARBINARY")
-            start = exp.Paren(this=index) * width + 1
-            return cast(
-                exp.Anonymous(this="SUBSTR", expressions=[blob, start, whole(width)]), "BIGINT"
-            )
-        listed = ",".join(map(str, values))
-        literal = text(f"{{{listed}}}" if self.name == "postgres" else f"[{listed}]")
-        array = exp.Cast(this=literal, to=exp.DataType.build("ARRAY<BIGINT>"))
-        return exp.Bracket(this=exp.Paren(this=array), expressions=[index + 1], offset=1)
-
-    def select(
-        self, columns: Sequence[Expression], source: Expression, *, reused: bool = False
-    ) -> Expression:
-        """One step of a query; `reused` if later steps read its columns many times."""
-        if len(columns) > (most := _MOST_COLUMNS.get(self.name, math.inf)):
-            raise ValueError(
-                f"the query needs {len(columns):,} columns, and {self.name} allows {most:,}: "
-                "fit with a bit budget, or ask for fewer outputs"
-            )
-        step = exp.Select(expressions=list(columns)).from_(source, copy=False)
-        if reused and self.name in ("sqlite", "postgres"):
-            # An offset stops these planners from pasting an expression into each place it is read.
-            step.offset(0, copy=False)
-        return step
-
-
-def _by_arithmetic(number: float) -> Expression:
-    """SQLite can misread a decimal by one unit, but it reads integers and divides exactly."""
-    decimal = Decimal(repr(number))
-    places = -int(decimal.as_tuple().exponent)
-    if 0 < places <= 14 and abs(decimal.scaleb(places)) < 2**53:
-        top = whole(int(decimal.scaleb(places)))
-        return exp.Paren(
-            this=exp.Div(
-                this=top, expression=exp.Literal.number(f"{10**places}.0"), typed=True, safe=True
-            )
-        )
-    fraction, exponent = math.frexp(number)
-    node, shift = cast(whole(int(fraction * 2**53)), "DOUBLE"), exponent - 53
-    operation = exp.Mul if shift > 0 else exp.Div
-    for left in range(abs(shift), 0, -62):
-        node = operation(this=node, expression=whole(1 << min(left, 62)))
-    return exp.Paren(this=node)
+DIALECTS = {
+    dialect.name: dialect
+    for dialect in (
+        *(_SQLITE, _DUCKDB, _POSTGRES, _MYSQL, _SPARK, replace(_SPARK, name="databricks")),
+        *(_BIGQUERY, _REDSHIFT, _SNOWFLAKE, _TRINO, _TSQL),
+    )
+}

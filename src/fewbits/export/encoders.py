@@ -1,9 +1,11 @@
 """Each sensor's quantizer as the tables of a C function."""
 
+import math
 from dataclasses import dataclass
+from itertools import compress
 from typing import TypeAlias
 
-from fewbits.export.columns import as_numeric, holds_long_integers, holds_text
+from fewbits.export.columns import as_numeric, long_integers
 from fewbits.export.lookups import FusionLookup, Outcomes, PatternSpace, narrowest, smallest_exact
 from fewbits.export.readings import READINGS, IntegerReading, ReadingType, Restated, restate
 from fewbits.model import (
@@ -12,7 +14,12 @@ from fewbits.model import (
     GroupQuantizer,
     NumericQuantizer,
     Quantizer,
+    parts_of,
 )
+from fewbits.model.meanings import Meaning, TextMeaning
+
+_SHORT = 6  # bytes, which hold every usual spelling of missing
+_SEARCH_BYTES = 64  # about the code that one more table needs
 
 
 @dataclass(frozen=True)
@@ -30,21 +37,45 @@ class NumberEncoder:
         cuts = len(self.rule.cuts)
         return (cuts + len(self.rule.special)) * entry + bool(cuts) * level
 
+    @property
+    def needs_infinity(self) -> bool:
+        return any(map(math.isinf, (*self.rule.cuts, *dict(self.rule.special))))
+
 
 @dataclass(frozen=True)
-class TextEncoder:
-    """The categories that differ from an unseen one, in the order of their UTF-8 bytes."""
+class Spellings:
+    """Text and its level, in the order of UTF-8 bytes, for a cell after this one of `STEPS`."""
 
-    quantizer: CategoricalQuantizer
+    step: int
     known: tuple[tuple[str, int], ...]
 
     @property
     def width(self) -> int:
-        return max((len(text.encode()) + 1 for text, _ in self.known), default=0)
+        return max(len(text.encode()) + 1 for text, _ in self.known)
 
     @property
     def size(self) -> int:
-        return len(self.known) * (self.width + narrowest(self.quantizer.levels - 1).itemsize)
+        return len(self.known) * self.width + narrowest([k for _, k in self.known]).nbytes
+
+    def parted(self) -> list["Spellings"]:
+        """In two, if that spares the short words enough of the padding that the long ones need."""
+        is_short = [len(text.encode()) <= _SHORT for text, _ in self.known]
+        if sum(is_short) * (self.width - _SHORT - 1) <= _SEARCH_BYTES:
+            return [self]
+        sides = (is_short, [not short for short in is_short])
+        return [Spellings(self.step, tuple(compress(self.known, side))) for side in sides]
+
+
+@dataclass(frozen=True)
+class TextEncoder:
+    """The first of the `tables` that holds a cell gives its level."""
+
+    quantizer: CategoricalQuantizer
+    tables: tuple[Spellings, ...] = ()
+
+    @property
+    def size(self) -> int:
+        return sum(table.size for table in self.tables)
 
 
 ColumnEncoder: TypeAlias = NumberEncoder | TextEncoder
@@ -65,12 +96,17 @@ class GroupEncoder:
 
 
 def encoder_for(
-    quantizer: Quantizer, readings: dict[str, ReadingType]
+    quantizer: Quantizer, meanings: dict[str, Meaning], readings: dict[str, ReadingType]
 ) -> ColumnEncoder | GroupEncoder:
-    """`readings` has the type of each column."""
+    """`meanings` has the columns in use, and `readings` the type of each column."""
+    parts = tuple(
+        _column_encoder(meanings[part.column], readings[part.column])
+        if part.column in meanings
+        else _unused(part, readings[part.column])
+        for part in parts_of(quantizer)
+    )
     if not isinstance(quantizer, GroupQuantizer):
-        return _column_encoder(quantizer, readings[quantizer.column])
-    parts = tuple(_column_encoder(part, readings[part.column]) for part in quantizer.parts)
+        return parts[0]
     output = quantizer.output
     lookup = smallest_exact(PatternSpace(quantizer.rule, False), lambda s: output.encode(s[:, 0]))
     if isinstance(lookup, Outcomes):
@@ -79,18 +115,29 @@ def encoder_for(
     return GroupEncoder(quantizer, parts, lookup, NumberEncoder(output, restate(output, score)))
 
 
-def _column_encoder(quantizer: ColumnQuantizer, reading: ReadingType) -> ColumnEncoder:
-    if holds_text(quantizer) and isinstance(quantizer, CategoricalQuantizer):
-        known = [(str(c), k) for c, k in quantizer.level_of.items() if k != quantizer.unseen]
-        return TextEncoder(quantizer, tuple(sorted(known)))  # code points sort as UTF-8 does
-    if quantizer.levels == 1:
-        quantizer = NumericQuantizer(quantizer.column)
-    if holds_long_integers(quantizer):
+def _unused(quantizer: ColumnQuantizer, reading: ReadingType) -> ColumnEncoder:
+    """It takes a reading of the column's type, and holds none of the column's values."""
+    if isinstance(quantizer, CategoricalQuantizer) and quantizer.holds_text:
+        return TextEncoder(CategoricalQuantizer(quantizer.column))
+    constant = NumericQuantizer(quantizer.column)
+    return NumberEncoder(constant, restate(constant, reading))
+
+
+def _column_encoder(meaning: Meaning, reading: ReadingType) -> ColumnEncoder:
+    if isinstance(meaning, TextMeaning):
+        tables = (  # code points sort as UTF-8 does
+            Spellings(step, tuple(sorted(levels.items())))
+            for step, levels in enumerate(meaning.level_tables)
+            if levels
+        )
+        return TextEncoder(meaning.quantizer, tuple(p for table in tables for p in table.parted()))
+    quantizer = meaning.quantizer
+    if isinstance(quantizer, CategoricalQuantizer) and long_integers(quantizer):
         raise ValueError(
             f"column {quantizer.column!r} has categories beyond 2**53, which a C reading cannot "
             "tell apart: make it text and fit again"
         )
-    numeric = as_numeric(quantizer)
+    numeric = as_numeric(meaning)
     rule = restate(numeric, reading)
     if reading == READINGS["double"]:
         narrow = restate(numeric, READINGS["float"])

@@ -5,6 +5,7 @@ stands for. So a cut moves up to the first reading at or above it, never to the 
 """
 
 import math
+import re
 from bisect import bisect_left
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -41,12 +42,16 @@ class FloatReading:
     def meaning(self, reading: float) -> float:
         return reading
 
-    def literal(self, reading: float) -> str:
-        """In hexadecimal, the one form that C promises to read exactly."""
+    def literal(self, reading: float, prefix: str) -> str:
+        """In hexadecimal, which C reads exactly, and in decimal for C++ before 2017."""
         if math.isinf(reading):
             return "INFINITY" if reading > 0 else "-INFINITY"
         digits, exponent = float(reading).hex().split("p")
-        return f"{digits.rstrip('0').rstrip('.')}p{exponent}{'f' * (self.size == 4)}"
+        # The shortest decimal may lie so near a tie that a wider type would round it across.
+        suffix, decimal = ("f", f"{reading:.8e}") if self.size == 4 else ("", f"{reading:.16e}")
+        decimal = re.sub(r"\.?0*e", "e", decimal, count=1)
+        hexadecimal = f"{digits.rstrip('0').rstrip('.')}p{exponent}"
+        return f"{prefix}_EXACTLY({hexadecimal}{suffix},{decimal}{suffix})"
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,7 @@ class IntegerReading:
     def meaning(self, reading: float) -> float:
         return reading / self.scale
 
-    def literal(self, reading: float) -> str:
+    def literal(self, reading: float, prefix: str) -> str:
         return str(reading)
 
 
@@ -112,9 +117,12 @@ def restate(quantizer: NumericQuantizer, reading: ReadingType) -> Restated:
         if (first := reading.at_least(value)) is not None and reading.meaning(first) == value:
             special.append((first, level))
     lowest = float(reading.held(np.array(-math.inf)))
+    # A value that no reading equals is still met if it rounds to a twin of the same level.
+    stored = reading.held(np.array([*quantizer.special_levels], dtype=np.float64)).tolist()
+    levels_met = [quantizer.special_levels.get(value) for value in stored]
     complete = (
         len(level_from) == len(quantizer.cuts)
-        and len(special) == len(quantizer.special)
+        and levels_met == [*quantizer.special_levels.values()]
         and all(lowest < cut for cut in quantizer.cuts)
     )
     levels = (quantizer.interval_levels[0], *level_from.values())

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from fewbits.export.columns import column_quantizers, holds_text
 from fewbits.export.encoders import NumberEncoder
 from fewbits.export.lookups import PatternSpace
 from fewbits.export.readings import IntegerReading, ReadingType
 from fewbits.model import Fusion, Model
 from fewbits.model.fusion import decide
+from fewbits.model.meanings import TextMeaning
 
 
 def unreachable(encoders: Iterable[NumberEncoder]) -> list[str]:
@@ -62,16 +62,17 @@ def changed_rows(
 ) -> list[str]:
     """Say how many rows of `data` the device would decide otherwise."""
     frame = model.frame(data)
-    quantizers = {q.column: q for q in column_quantizers(model) if q.levels > 1}
-    text = {column for column, quantizer in quantizers.items() if holds_text(quantizer)}
+    text = {name for name, meaning in model.meanings.items() if isinstance(meaning, TextMeaning)}
     seen = np.zeros((frame.rows, len(model.columns)), dtype=object if text else np.float64)
     for j, column in enumerate(model.columns):
         if column in text:
             values, indices = frame.categories(column)
             seen[:, j] = np.array([*values, None], dtype=object)[indices]
-        elif column in quantizers:
+        elif column in model.meanings:
             seen[:, j] = readings[column].held(frame.numbers(column).astype(np.float64))
-    codes = int((model.transform(seen) != model.transform(frame)).any(axis=1).sum())
-    decisions = int((replace(model, fusion=stored).predict(seen) != model.predict(frame)).sum())
+    # A device is given numbers, so how the cells were written no longer casts doubt on any.
+    device = replace(model, fusion=stored, conventions=replace(model.conventions, columns=()))
+    codes = int((device.transform(seen) != model.transform(frame)).any(axis=1).sum())
+    decisions = int((device.predict(seen) != model.predict(frame)).sum())
     counts = f"the decision in {decisions:,} of {frame.rows:,} rows, and a code in {codes:,}"
     return [f"rounding changes {counts}"] if codes or decisions else []

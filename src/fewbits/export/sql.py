@@ -1,18 +1,17 @@
 """A model as one query over a table of readings."""
 
-from collections.abc import Callable, Sequence
-
-from sqlglot import exp
+from collections.abc import Sequence
 
 from fewbits.checks import whole_number
-from fewbits.export import clauses
-from fewbits.export.columns import column_quantizers
-from fewbits.export.dialects import Dialect, Expression, case, text, total, whole
-from fewbits.export.queries import Query, column
+from fewbits.export import cells, clauses, sums
+from fewbits.export.columns import meanings_of
+from fewbits.export.dialects import DIALECTS
+from fewbits.export.queries import Query
+from fewbits.export.syntax import Sql, case, comment, total
 from fewbits.model import GroupQuantizer, Model, Points
 
 _MOST_REASONS = 20
-_MOST_SHARED_CELLS = 1000  # each takes a column, and databases limit those
+_LEAST_BATCH = 50  # columns that are read in one round of steps
 
 
 def to_sql(
@@ -27,21 +26,28 @@ def to_sql(
     """Write a query that gives one row for each row of `table`.
 
     table: a name, "schema.name", or the parts as a list if one of them holds a dot.
-    dialect: "sqlite", "duckdb" or "postgres"; several others are generated but not tested.
+    dialect: "sqlite", "duckdb", "postgres", "mysql" (or MariaDB), "spark", "databricks",
+        "bigquery", "redshift", "snowflake", "trino" or "tsql".
     outputs: any of "prediction", "score", "probability" and "codes"; a scorecard's "points" and
         "reasons"; a binner's "woe". The default is all that apply except "probability".
     keep: columns of the table to pass through, such as a key.
     top: how many reasons to give.
     """
     keep = [keep] if isinstance(keep, str) else list(keep)
-    writer = _Writer(model, Dialect(dialect), _table_parts(table), keep, top)
-    named = [(name, column(f"kept_{i}")) for i, name in enumerate(keep)]
+    if dialect not in DIALECTS:
+        raise ValueError(f"dialect must be one of {', '.join(DIALECTS)}, not {dialect!r}")
+    query = Query(DIALECTS[dialect], _table_parts(table))
+    named = [(name, query.source(f"kept_{i}", name)) for i, name in enumerate(keep)]
+    writer = _Writer(model, query, top)
     for output in _chosen(model, outputs):
         named += getattr(writer, output)().items()
     if len(dict(named)) < len(named):
         names = [name for name, _ in named]
         raise ValueError(f"the query would have two columns named {max(names, key=names.count)!r}")
-    return writer.query.sql(dict(named))
+    event = "" if model.positive is None else f" The event is {model.positive!r}."
+    return (
+        comment(f"A {model.kind} model written by fewbits.{event}") + "\n" + query.sql(dict(named))
+    )
 
 
 def _table_parts(table: str | Sequence[str]) -> list[str]:
@@ -65,131 +71,114 @@ def _chosen(model: Model, outputs: Sequence[str] | None) -> list[str]:
 
 
 class _Writer:
-    """Defines the steps from readings to scores. Each public method gives one kind of output."""
+    """Defines the steps from cells to scores. Each public method gives one kind of output."""
 
-    def __init__(
-        self, model: Model, dialect: Dialect, table: list[str], keep: list[str], top: int
-    ) -> None:
-        self.model, self.dialect, self.top = model, dialect, top
-        self.query = Query(dialect, table)
-        self._encode(keep)
+    def __init__(self, model: Model, query: Query, top: int) -> None:
+        self.model, self.query, self.dialect, self.top = model, query, query.dialect, top
         self.classes = range(len(model.classes))
-        self._add_up()
+        self._codes = self._encode(self._read())
+        (scores,) = sums.scores(query, "centre", [(model.fusion, self._codes)])
+        self._scores = [self.dialect.literal(0.0), *scores]
 
-    def _add_up(self) -> None:
-        fusion = self.model.fusion
-        cells = clauses.cells(self.dialect, fusion, self._code)
-        if fusion.classes > 2:  # each class reads every cell, so work it out once
-            shared = [t for t, table in enumerate(fusion.tables) if len(table.axes) > 1]
-            named = {t: f"cell_{t}" for t in shared[:_MOST_SHARED_CELLS]}
-            self.query.step("cells", {word: cells[t] for t, word in named.items()})
-            cells = [column(named[t]) if t in named else cell for t, cell in enumerate(cells)]
-        scores = [clauses.score(self.dialect, fusion, k - 1, cells) for k in self.classes[1:]]
-        self.query.step("scores", {f"score_{k}": node for k, node in enumerate(scores, 1)})
+    def _read(self) -> dict[str, Sql]:
+        """The level of each column in use, in as few rounds as the width of a step allows."""
+        query, dialect = self.query, self.dialect
+        place = {name: j for j, name in enumerate(self.model.columns)}
+        readings = {}
+        for name, meaning in meanings_of(self.model).items():
+            cell = query.source(f"cell_{place[name]}", name, dialect.source)
+            readings[name] = cells.reading(dialect, meaning, cell, place[name])
+        names = list(readings)
+        size = max((dialect.most_columns - query.width) // cells.WORDS_AT_ONCE, _LEAST_BATCH)
+        for batch in (names[i : i + size] for i in range(0, len(names), size)):
+            for stage, title in enumerate(cells.STAGES):
+                words = (readings[name].stages[stage].items() for name in batch)
+                query.step(title, {word: sql for own in words for word, sql in own})
+            query.step("levels", {f"level_{place[name]}": readings[name].level for name in batch})
+        return {name: f"level_{place[name]}" for name in names}
 
-    def _encode(self, keep: list[str]) -> None:
-        model, dialect, query = self.model, self.dialect, self.query
-        place = {name: j for j, name in enumerate(model.columns)}
-        used = {place[q.column]: q for q in column_quantizers(model) if q.levels > 1}
-        kept = {f"kept_{i}": query.source(name) for i, name in enumerate(keep)}
-        readings = {j: clauses.reading(dialect, q, query.source(q.column)) for j, q in used.items()}
-        query.step("readings", kept | {f"x_{j}": node for j, node in readings.items()})
-        encoded = {j: clauses.code(dialect, q, column(f"x_{j}")) for j, q in used.items()}
-        parts, local, codes = {}, {}, {}
-        for j, quantizer in enumerate(sensor.quantizer for sensor in model.sensors):
-            if isinstance(quantizer, GroupQuantizer):
-                for i, part in enumerate(quantizer.columns):
-                    parts[f"part_{j}_{i}"] = encoded.get(place[part], whole(0))
-                cells = clauses.cells(dialect, quantizer.rule, _words(f"part_{j}"))
-                local[f"local_{j}"] = clauses.score(dialect, quantizer.rule, 0, cells)
-                codes[f"code_{j}"] = clauses.code(dialect, quantizer.output, column(f"local_{j}"))
-            elif quantizer.levels > 1:
-                codes[f"code_{j}"] = encoded[place[quantizer.column]]
-        query.step("parts", parts)
-        query.step("local_scores", local)
-        query.step("codes", codes)
+    def _encode(self, levels: dict[str, Sql]) -> list[Sql]:
+        """Each sensor's code."""
+        quantizers = [sensor.quantizer for sensor in self.model.sensors]
+        parts = [[levels.get(column, "0") for column in q.columns] or ["0"] for q in quantizers]
+        used = {j: q for j, q in enumerate(quantizers) if q.levels > 1}
+        groups = {j: q for j, q in used.items() if isinstance(q, GroupQuantizer)}
+        rules = [(group.rule, parts[j]) for j, group in groups.items()]
+        local = sums.scores(self.query, "node", rules)
+        codes = {
+            f"code_{j}": clauses.cut(self.dialect, group.output, score)
+            for (j, group), (score,) in zip(groups.items(), local, strict=True)
+        }
+        self.query.step("codes", codes)
+        return [f"code_{j}" if j in groups else own[0] for j, own in enumerate(parts)]
 
-    def _code(self, j: int) -> Expression:
-        return column(f"code_{j}") if self.model.sensors[j].levels > 1 else whole(0)
-
-    def _score(self, k: int) -> Expression:
-        return column(f"score_{k}") if k else self.dialect.real(0.0)
-
-    def _best(self) -> Expression:
-        return self.dialect.greatest([self._score(k) for k in self.classes[1:]])
+    def _best(self) -> Sql:
+        return self.dialect.greatest(self._scores[1:])
 
     def _card(self) -> Points:
         assert self.model.card is not None
         return self.model.card
 
-    def codes(self) -> dict[str, Expression]:
-        sensors = enumerate(self.model.sensors)
-        return {f"code_{s.name}": self._code(j) for j, s in sensors if s.levels > 1}
+    def _by_class(self, title: str, values: Sequence[Sql], of_two: int) -> dict[str, Sql]:
+        if len(values) == 2:
+            return {title: values[of_two]}
+        return {f"{title}_{c}": value for c, value in zip(self.model.classes, values, strict=True)}
 
-    def prediction(self) -> dict[str, Expression]:
+    def codes(self) -> dict[str, Sql]:
+        pairs = zip(self.model.sensors, self._codes, strict=True)
+        return {f"code_{sensor.name}": code for sensor, code in pairs if sensor.levels > 1}
+
+    def prediction(self) -> dict[str, Sql]:
         values = self.model.classes
         mixed = len({isinstance(value, str) for value in values}) > 1
-        labels = [clauses.literal(self.dialect, str(v) if mixed else v) for v in values]
+        labels = [self.dialect.literal(str(value) if mixed else value) for value in values]
         if len(labels) == 2:
-            return {"prediction": case([(self._score(1) > 0, labels[1])], labels[0])}
-        branches = [(self._score(k), labels[k]) for k in self.classes[:-1]]
+            return {"prediction": case([(f"{self._scores[1]} > 0", labels[1])], labels[0])}
+        branches = zip(self._scores, labels[:-1], strict=False)
         return {"prediction": case(branches, labels[-1], of=self._best())}
 
-    def score(self) -> dict[str, Expression]:
-        if len(self.classes) == 2:
-            return {"score": self._score(1)}
-        return {f"score_{k}": self._score(k) for k in self.classes}
+    def score(self) -> dict[str, Sql]:
+        return self._by_class("score", self._scores, 1)
 
-    def probability(self) -> dict[str, Expression]:
-        two = len(self.classes) == 2
-        self.query.step("best", {"best": self.dialect.real(0.0) if two else self._best()})
-        self.query.step("gaps", {f"gap_{k}": self._score(k) - column("best") for k in self.classes})
+    def probability(self) -> dict[str, Sql]:
+        query, dialect = self.query, self.dialect
+        query.step("best", {"best_0": self._scores[0] if len(self.classes) == 2 else self._best()})
+        query.step("gaps", {f"gap_{k}": f"{s} - best_0" for k, s in enumerate(self._scores)})
         odds = {}
         for k in self.classes:
-            log_odds = clauses.log_odds(self.dialect, self.model.calibration, column(f"gap_{k}"))
+            log_odds = clauses.log_odds(dialect, self.model.calibration, f"gap_{k}")
             # PostgreSQL raises an error where an exponential overflows or underflows.
-            lowered = self.dialect.greatest([-exp.Paren(this=log_odds)], floor=-700)
-            bounded = self.dialect.greatest([-exp.Paren(this=lowered)], floor=-700)
-            odds[f"odds_{k}"] = exp.Exp(this=bounded)
-        self.query.step("odds", odds)
-        self.query.step("total", {"all_odds": total([column(word) for word in odds], "DOUBLE")})
-        shares = [exp.Div(this=column(w), expression=column("all_odds"), typed=True) for w in odds]
-        return (
-            {"probability": shares[1]}
-            if two
-            else {f"probability_{k}": shares[k] for k in self.classes}
-        )
+            lowered = dialect.greatest([f"-({log_odds})"], floor=-700)
+            odds[f"odds_{k}"] = f"EXP({dialect.greatest([f'-{lowered}'], floor=-700)})"
+        query.step("odds", odds)
+        query.step("total", {"total_0": total(list(odds))})
+        return self._by_class("probability", [f"{own} / total_0" for own in odds], self.model.event)
 
-    def woe(self) -> dict[str, Expression]:
-        found = {}
-        for j, table in enumerate(self.model.woe_tables):
-            for k, values in enumerate(table.T.tolist(), 1):
-                title = f"woe_{self.model.sensors[j].name}" + f"_{k}" * (len(self.classes) > 2)
-                found[title] = clauses.by_level(self.dialect, self._code(j), values)
-        return found
-
-    def points(self) -> dict[str, Expression]:
-        return {"points": clauses.points(self.dialect, self._card(), self._code)}
-
-    def reasons(self) -> dict[str, Expression]:
-        top = whole_number("top", self.top, 1, _MOST_REASONS)
-        sensors = self.model.sensors
-        ranks = {j: r for j, r in enumerate(clauses.reason_ranks(self._card())) if any(r)}
-        picked = {f"rank_{j}": self.dialect.pick(self._code(j), r) for j, r in ranks.items()}
-        self.query.step("ranks", picked)
-        reasons = {}
-        for place in range(1, top + 1):
-            left = [column(word) for word in picked]
-            if place > 1:
-                left = [case([(r < column(f"top_{place - 1}"), r)], whole(0)) for r in left]
-            self.query.step(
-                f"reason_{place}", {f"top_{place}": self.dialect.greatest(left or [whole(0)])}
+    def woe(self) -> dict[str, Sql]:
+        model = self.model
+        ends = [""] if len(model.classes) == 2 else [f"_{label}" for label in model.classes[1:]]
+        return {
+            f"woe_{sensor.name}{end}": clauses.by_level(self.dialect, code, values)
+            for sensor, code, table in zip(
+                model.sensors, self._codes, model.woe_tables, strict=True
             )
-            sensor = exp.Nullif(this=column(f"top_{place}"), expression=whole(0)) % len(sensors)
-            names = [(whole(j), text(sensors[j].name)) for j in ranks]
-            reasons[f"reason_{place}"] = case(names, exp.Null(), of=sensor)
+            for end, values in zip(ends, table.T.tolist(), strict=True)
+        }
+
+    def points(self) -> dict[str, Sql]:
+        return {"points": clauses.points(self.dialect, self._card(), self._codes)}
+
+    def reasons(self) -> dict[str, Sql]:
+        top = whole_number("top", self.top, 1, _MOST_REASONS)
+        query, dialect = self.query, self.dialect
+        ranks = {j: r for j, r in enumerate(clauses.reason_ranks(self._card())) if any(r)}
+        query.step(
+            "ranks", {f"rank_{j}": dialect.pick(self._codes[j], r) for j, r in ranks.items()}
+        )
+        names = [(f"rank_{j}", dialect.text(self.model.sensors[j].name)) for j in ranks]
+        reasons, left = {}, [word for word, _ in names]
+        for place in range(1, top + 1):
+            query.step("top", {f"top_{place}": dialect.greatest(left or ["0"])})
+            reasons[f"reason_{place}"] = case(names, of=f"NULLIF(top_{place}, 0)")
+            left = [case([(f"{word} < top_{place}", word)], 0) for word, _ in names]
         return reasons
-
-
-def _words(prefix: str) -> Callable[[int], Expression]:
-    return lambda i: column(f"{prefix}_{i}")
