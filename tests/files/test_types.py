@@ -188,6 +188,11 @@ def test_a_missing_or_stray_label_is_refused_by_row(read, labels):
         read("x,y\n1,{}\n\n2,{}\n3,{}\n".format(*labels))
 
 
+def test_an_amount_is_refused_as_the_target(read):
+    with pytest.raises(ValueError, match="column 'y' looks continuous"):
+        read("x,y\n" + "".join(f"1,{i}.5\n" for i in range(5000)))
+
+
 def test_roles(saved):
     path = saved('a,b,"c,d",e,w,y\n1,2,3,4,0.5,0\n1,2,3,5,2,1\n')
     data = read_training(path, Roles("Y", weight="W", drop=["a,b", "c,d"], categorical=["e"]))

@@ -5,6 +5,8 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from hand_models import cut_at
+from msgspec.structs import replace
 from random_models import model_of
 
 from fewbits.model import CategoricalQuantizer, Frame, NumericQuantizer
@@ -112,3 +114,20 @@ def test_long_doubles_are_never_merged_silently():
 def test_what_is_no_table_is_refused_by_its_type(data):
     with pytest.raises(TypeError, match=f"X must be a data frame.*not {type(data).__name__}"):
         MODEL.transform(data)
+
+
+def test_a_padded_name_matches_unless_another_does_too():
+    model = model_of(cut_at("debt", 1.5))
+    assert model.transform(pd.DataFrame({"id": [1], " debt": 2})).tolist() == [[1]]
+    with pytest.raises(ValueError, match="no column 'debt'"):
+        model.transform(pd.DataFrame({" debt": [2], "debt ": 1}))
+
+
+@pytest.mark.parametrize("names", [("p", "q"), (0, 1), ("x0", "x1")])
+def test_one_row_may_be_a_series_or_a_dict(names):
+    model = replace(model_of(*(cut_at(str(n), 1.5) for n in names)), named=names[0] != "x0")
+    rows = pd.DataFrame([[2, 1]], columns=names if model.named else None)
+    for row in (rows.iloc[0], rows.iloc[0].to_dict(), {k: rows[k].to_numpy() for k in rows}):
+        assert model.transform(row).tolist() == [[1, 0]]
+    with pytest.raises(ValueError, match="as many as the others"):
+        model.transform(dict(zip(names, ([1, 2], [1]), strict=True)))

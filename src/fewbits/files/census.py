@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from fewbits.data.identifiers import MOST_CATEGORIES, numbers_the_rows
@@ -60,7 +61,7 @@ def census_of(column: FileColumn, *, lists_all: bool) -> Census:
         return Census(unusable=str(dtype.base_type()))
     if lists_all and dtype == pl.Boolean:
         column = replace(column, cells=column.text())
-    shown = style.stated or _shown(column)
+    shown = None if column.is_typed else style.stated or _shown(column)
     # Cells that are in doubt here may be settled by another block.
     column = replace(column, style=replace(style, stated=shown or style.shown or "."))
     values, is_word = read_numbers(column)
@@ -90,10 +91,9 @@ def census_of(column: FileColumn, *, lists_all: bool) -> Census:
 
 def _shown(column: FileColumn) -> Mark | None:
     """The decimal mark of the column's own text, where there is reason to look."""
-    if column.is_typed:
-        return None
-    text, unusual = column.written(), OTHER_MARK[column.style.shown or "."]
-    if column.style.separator != ";" and not text.str.contains(unusual, literal=True).any():
+    text, style = column.written(), column.style
+    unusual = "[.,]" if style.separator == ";" else f"[{OTHER_MARK[style.shown or '.']}]"
+    if not text.str.contains(unusual).any():
         return None
     marked = text.filter(text.str.contains(r"[.,]\d"))
     return mark_shown(marked.filter(~reads_two_ways(marked)).head(MOST_CATEGORIES))
@@ -101,11 +101,11 @@ def _shown(column: FileColumn) -> Mark | None:
 
 def _of_numbers(values: pl.Series) -> Census:
     """A column with a gap or a tie is "irregular", and so no identifier."""
-    held = values.drop_nans().drop_nulls()
-    first, count, array = held.head(MOST_SPELLINGS), len(held), held.to_numpy()
-    traits = {"fraction"} if (first % 1 > 0).any() or (held != held.floor()).any() else set()
-    distinct = first.n_unique()
-    if traits or count < len(values) or distinct < len(first) or held.n_unique() < count:
+    held = values.drop_nulls().drop_nans().to_numpy()
+    first, count = held[:MOST_SPELLINGS], len(held)
+    traits = {"fraction"} if any((own != np.floor(own)).any() for own in (first, held)) else set()
+    distinct = len(np.unique(first))
+    if traits or distinct < len(first) or count < len(values) or values.n_unique() < count:
         traits.add("irregular")
-    low, high = array.min(initial=math.inf), array.max(initial=-math.inf)
-    return Census(count, count**2, distinct, float(low), float(high), frozenset(traits))
+    low, high = float(held.min(initial=math.inf)), float(held.max(initial=-math.inf))
+    return Census(count, count**2, distinct, low, high, frozenset(traits))

@@ -47,9 +47,7 @@ def predictions(
         columns.append(pl.Series("points", model.points(frame)))
     if reasons:
         ranked = model.reasons(frame, min(reasons, len(model.sensors))).T
-        columns += [
-            pl.Series(f"reason_{i}", r.tolist(), pl.String) for i, r in enumerate(ranked, 1)
-        ]
+        columns += (pl.Series(f"reason_{i}", [*r], pl.String) for i, r in enumerate(ranked, 1))
     table: dict[str, pl.Series] = {}
     for column in [*data.kept.iter_columns(), *columns]:
         if table.setdefault(column.name, column) is not column:
@@ -90,8 +88,9 @@ def stream_predictions(
             rows += table.height
             yield table
     if not rows:
-        name = pieces[0].source if len(pieces) == 1 else path
-        raise ValueError(f"{name} has no rows below its header")
+        raise ValueError(
+            f"{pieces[0].source if len(pieces) == 1 else path} has no rows below its header"
+        )
 
 
 def _tables(pieces: Sequence[Piece], progress: Callable[[str, float], None]) -> Iterator[FileTable]:

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import polars as pl
 
 from fewbits.files import inference
-from fewbits.files.census import Census, census_of
+from fewbits.files.census import MOST_SPELLINGS, Census, census_of
 from fewbits.files.inference import AsCategories, Kind
 from fewbits.files.numbers import read_weights
 from fewbits.files.settings import Reading, Roles
@@ -56,6 +56,8 @@ class Cast:
 
     def survey(self, table: FileTable) -> Survey:
         table = table.without(table.bare)
+        if (target := table.find(self.target, "--target")).cells.n_unique() > MOST_SPELLINGS:
+            raise target.refusal("looks continuous, and cannot be the target: it needs classes")
         whole = {self.target, *self.having("--categorical")}
         found = {n: census_of(table.find(n, "the fit"), lists_all=n in whole) for n in self.role_of}
         is_nameless = any(not c.name and not blank(c.cells).all() for c in table.columns)

@@ -77,15 +77,23 @@ class Frame:
         """As `Frame(data)`, where a dict, or a series that these `names` index, may be one row."""
         if isinstance(data, Frame):
             return data
-        is_series = hasattr(data, "iloc") and data.ndim == 1
-        if is_series and data.index.dtype.kind == "O" and any(n in data.index for n in names):
+        if hasattr(data, "iloc") and data.ndim == 1 and _is_row(data, names):
             data = dict(data.items())
         if not isinstance(data, Mapping):
             return cls(data)
-        columns = {str(key): np.array(cells, object, ndmin=1) for key, cells in data.items()}
-        if len(shapes := {column.shape for column in columns.values()}) != 1:
+        columns = {str(key): _as_cells(cells) for key, cells in data.items()}
+        shapes = {column.shape for column in columns.values()}
+        if list(map(len, shapes)) != [1]:
             raise ValueError("a dict must give every column one value, or as many as the others")
         return cls.of(columns, shapes.pop()[0])
+
+    def renamed(self, rename: Callable[[str], str]) -> "Frame":
+        """A view in which each column has a second name, unless another column has that too."""
+        names = Counter(map(rename, self.names))
+        second = {rename(n): j for n, j in self._positions.items() if names[rename(n)] == 1}
+        view = copy.copy(self)
+        view._positions = second | self._positions
+        return view
 
     def only(self, names: Iterable[str]) -> "Frame":
         """These columns, and no others."""
@@ -188,6 +196,19 @@ def as_categories(name: str, column: Column) -> Categories:
     if column.dtype.kind in "OUS":
         return _categories_of_objects(name, column)
     return _tidied(name, *np.unique(column, return_inverse=True))
+
+
+def _is_row(series: Any, names: Collection[str]) -> bool:
+    """Whether a pandas series is one row of these columns, and not one of the columns."""
+    if series.index.dtype.kind == "O" and any(name in series.index for name in names):
+        return True
+    is_as_long = len(series) == len(names) > 1
+    return is_as_long and (str(series.name) not in names or {*map(str, series.index)} == {*names})
+
+
+def _as_cells(cells: Any) -> Array:
+    is_numeric = isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf"
+    return np.array(cells, None if is_numeric else object, ndmin=1, copy=None)
 
 
 def _as_data_frame(data: Any) -> Any:
