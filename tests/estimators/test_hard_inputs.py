@@ -348,7 +348,8 @@ def test_limits_hold_together(make):
     assert table(fitted)["rows"].tolist()[3:] == [0]
     assert min(table(fitted)["rows"][:3]) >= 18
     fitted = make(levels=2, rare=0.1).fit(*rows([*pair("a", "b"), ("r", 1, 2)]))
-    assert sorted(table(fitted)["rows"]) == [0, 0, 10, 12]
+    assert table(fitted)["rows"].tolist() == [10, 12, 0]
+    assert codes(fitted, ["a", "b", "r", "z", None]) == [0, 1, 1, 1, 2]
     with pytest.raises(ValueError, match="min_levels=3 is above levels=2"):
         make(levels=2, min_levels=3).fit(*rows(pair(1, 2)))
 

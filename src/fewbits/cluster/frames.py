@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import dask
@@ -28,6 +29,7 @@ class FrameParts:
     labels: Any
     weights: Any
     target: str | None
+    indexed: tuple[str, ...]  # those that came with an index, as an array does not
 
     @classmethod
     def of(cls, X: Any, y: Any, sample_weight: Any) -> "FrameParts":
@@ -39,7 +41,12 @@ class FrameParts:
         if sample_weight is not None:
             weights = _beside(features, sample_weight, "sample_weight")
         name = labels.name if isinstance(y, dd.Series | dd.DataFrame) else None
-        return cls(features, labels, weights, name if isinstance(name, str) and name else None)
+        given = {"X": X, "y": y, "sample_weight": sample_weight}
+        indexed = tuple(
+            key for key, own in given.items() if isinstance(own, dd.Series | dd.DataFrame)
+        )
+        target = name if isinstance(name, str) and name else None
+        return cls(features, labels, weights, target, indexed)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -55,7 +62,7 @@ class FrameParts:
         # One task reads a partition and sums it up, so rows never move between workers.
         with dask.config.set(_SAME_PARTITIONS):
             each = dd.map_partitions(
-                _OfPartition(summary),
+                _OfPartition(summary, self.indexed),
                 self.labels,
                 self.features[keys] if keys else None,
                 self.weights,
@@ -68,19 +75,32 @@ class FrameParts:
 
 
 class _OfPartition(Opaque):
-    def __init__(self, summary: Callable[[Any, Any, Any, int], Any]) -> None:
+    def __init__(
+        self, summary: Callable[[Any, Any, Any, int], Any], indexed: Collection[str]
+    ) -> None:
         super().__init__()
-        self.summary = summary
+        self.summary, self.indexed = summary, indexed
 
     def __call__(self, y: Any, X: Any, weights: Any, partition_info: Any = None) -> Any:
         number = partition_info["number"]
         try:
-            for name, other in (("X", X), ("sample_weight", weights)):
-                if other is not None and len(other) != len(y):
-                    raise ValueError(f"{name} has {len(other)} rows, but y has {len(y)}")
+            self._check_paired({"y": y, "X": X, "sample_weight": weights})
             return self.summary(X, y, weights, number)
         except ValueError as error:
             raise ValueError(f"partition {number}: {error}") from None
+
+    def _check_paired(self, given: dict[str, Any]) -> None:
+        """Rows are paired by position, which is right only if their indexes agree."""
+        given = {name: own for name, own in given.items() if own is not None}
+        for name, own in given.items():
+            if len(own) != len(given["y"]):
+                raise ValueError(f"{name} has {len(own)} rows, but y has {len(given['y'])}")
+        for first, second in pairwise(name for name in given if name in self.indexed):
+            if not given[first].index.equals(given[second].index):
+                raise ValueError(
+                    f"{first} and {second} have different indexes, so their rows may not belong "
+                    "together: take both from one data frame"
+                )
 
 
 def _beside(features: Any, column: Any, parameter: str) -> Any:

@@ -25,7 +25,7 @@ def check_strays(
     most = min(_MOST_ROWS, sorted(rows.values())[-2] / _RARER)
     if strays := [label for label, count in rows.items() if count <= most]:
         label = min(strays, key=rows.__getitem__)
-        count = f"{rows[label]:g} row{'s' * (rows[label] != 1)}"
+        count = f"{rows[label]:g} row{'' if rows[label] == 1 else 's'}"
         message = (
             f"the label {label!r} has only {count} of {sum(rows.values()):,.0f}, first at "
             f"{place(label)}: correct or remove it"

@@ -27,6 +27,7 @@ from fewbits.estimators.tables import (
 from fewbits.fitting.bin_options import PerColumn, column_options
 from fewbits.fitting.column_bins import ColumnBins, best_column_bins, divergence_parts
 from fewbits.fitting.counting import Counts, level_counts, over_columns, tallier
+from fewbits.fitting.held_out import Outline
 from fewbits.model import (
     Axis,
     ColumnQuantizer,
@@ -42,6 +43,7 @@ from fewbits.model.labels import level_labels
 from fewbits.model.lazy import is_lazy, lazily
 from fewbits.search.jit import interruptible
 from fewbits.theory import Divergence, DivergenceLike, as_divergence
+from fewbits.threads import thread_map
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -56,10 +58,14 @@ class _Column:
     bins: ColumnBins
     counts: Counts
     divergence: Divergence
+    outline: Outline | None = None
 
     def filled(self, counts: Counts) -> Floats:
         ordered = self.bins.ordinary if self.bins.trend and counts is self.counts else 0
         return filled_shares(counts.as_rows, ordered)
+
+    def held_out_iv(self) -> float:
+        return self.outline.held_out_iv if self.outline else 0.0
 
     @classmethod
     def silent(cls, quantizer: ColumnQuantizer, intake: Intake) -> "_Column":
@@ -155,15 +161,18 @@ class Binner(TransformerMixin, ModelEstimator):
         self._priors = priors = self._class_masses(source, training)
         with interruptible():
             tally_of = tallier(source, training, options, evidence.scale, _CANDIDATES)
-            found = over_columns(
-                lambda name: best_column_bins(tally_of(name), options[name], priors), training
-            )
+
+            def binned(name: str) -> tuple[ColumnBins, Outline]:
+                tally, own = tally_of(name), options[name]
+                return best_column_bins(tally, own, priors), Outline.of(tally, own, priors)
+
+            found, outlines = zip(*over_columns(binned, training), strict=True)
         if evidence.is_plain:
             counts = [Counts.unweighted(bins.weights) for bins in found]
         else:
             counts = level_counts(source, [bins.quantizer for bins in found], evidence.units)
         columns = {
-            name: _Column(found[j], counts[j], own.divergence)
+            name: _Column(found[j], counts[j], own.divergence, outlines[j])
             for j, (name, own) in enumerate(options.items())
         }
         self._library, self._was_in_parts = library_of(X), not isinstance(source, InMemory)
@@ -197,10 +206,15 @@ class Binner(TransformerMixin, ModelEstimator):
         return data_frame(self._table(column, X, y, sample_weight), library_of(X) or self._library)
 
     def summary(self) -> Any:
-        """A row for each column, with the highest information value first."""
+        """A row for each column, with the highest held-out information value first.
+
+        That is cross-validated on the first call, which takes a few small fits of each column.
+        """
         self._model()
+        with interruptible():
+            held_out = thread_map(_Column.held_out_iv, self._columns.values())
         found: list[dict[str, Any]] = []
-        for name, column in self._columns.items():
+        for (name, column), confirmed in zip(self._columns.items(), held_out, strict=True):
             filled, weights = column.filled(column.counts), column.counts.as_rows
             gini, ks = gini_and_ks(weights)
             found.append(
@@ -218,8 +232,10 @@ class Binner(TransformerMixin, ModelEstimator):
                     "optimal": self.optimal_[name],
                 }
                 | ({"optimal_over": self.optimal_over_[name] or ""} if self._was_in_parts else {})
+                | {"held_out_iv": confirmed}
             )
-        found.sort(key=lambda row: -row["iv"])
+        # Of columns that keep nothing, the one that seemed to have most is the worst.
+        found.sort(key=lambda row: (-row["held_out_iv"], row["iv"]))
         columns = {key: [row[key] for row in found] for key in found[0]}
         return data_frame(columns | self._event_column(len(found)), self._library)
 

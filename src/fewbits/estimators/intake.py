@@ -20,9 +20,9 @@ from fewbits.data.training import Training, value_order
 from fewbits.data.views import View
 from fewbits.data.weights import Evidence
 from fewbits.estimators.tables import columns_text
+from fewbits.fitting.cells import silent_categories
 from fewbits.fitting.layout import sensor_names
 from fewbits.model import (
-    CategoricalQuantizer,
     ColumnQuantizer,
     Conventions,
     Fusion,
@@ -113,11 +113,7 @@ class Intake:
             message = f"column {name!r} {why}, so it is left out: to use it, name it in"
             warnings.warn(f"{message} categorical or numeric", LeftOutWarning, _TO_THE_USER)
             is_text = holds_text(rows, name)
-            silent[name] = (
-                CategoricalQuantizer(name, pooled=1.0, text=True)
-                if is_text
-                else NumericQuantizer(name)
-            )
+            silent[name] = silent_categories(name, True) if is_text else NumericQuantizer(name)
         view = replace(view, left_out=frozenset(found))
         source = self.source.seen(view)
         rows = source.training if isinstance(source, InMemory) else rows.seen(view)

@@ -21,6 +21,8 @@ PerColumn: TypeAlias = Option | Mapping[Any, Option]
 MAX_BINS = 1000
 MAX_EXHAUSTIVE = 1000
 _RARE_ROWS = 10
+_ONE_ROW = 1.5  # or less, with room for weights
+_MANY_NAMES = 20  # categories of one row, which are then a list of rows and no rule
 _LIKELIHOOD = as_divergence("js")
 
 
@@ -60,9 +62,12 @@ class BinOptions:
             z,
         )
 
-    def rare_below(self, rows: float) -> float:
-        """Categories with fewer rows than this are pooled."""
-        return min(_RARE_ROWS, self.min_share * rows) if self.rare is None else self.rare * rows
+    def rare_below(self, sizes: Floats) -> float:
+        """Categories with fewer rows than this are pooled. `sizes` are theirs, then missing's."""
+        if self.rare is not None:
+            return float(self.rare * sizes.sum())
+        is_a_list = ((sizes[:-1] > 0) & (sizes[:-1] < _ONE_ROW)).sum() >= _MANY_NAMES
+        return float(max(min(_RARE_ROWS, self.min_share * sizes.sum()), _ONE_ROW * is_a_list))
 
     def merges(self, codes: tuple[Value, ...]) -> bool:
         """Whether these special codes, or `("missing",)`, are to join an ordinary bin."""

@@ -5,20 +5,20 @@ A search returns the level of each.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
 from fewbits.data.training import Training
+from fewbits.fitting.listing import Listed
 from fewbits.model import (
     CategoricalQuantizer,
     ColumnQuantizer,
     Fusion,
     GroupQuantizer,
     NumericQuantizer,
-    Value,
     cut_between,
 )
 from fewbits.search.column.candidates import Gaps
@@ -80,10 +80,11 @@ class CategoryCells:
     """`other` is the cell of any value that is not listed. With none, those get a new level."""
 
     name: str
-    values: tuple[Value, ...]
-    cells: Ints  # of each value
     size: int
+    listed: Listed = field(default_factory=Listed.none)
+    cells: Ints = field(default_factory=lambda: np.zeros(0, np.intp))  # of each listed value
     other: int | None = None
+    special: int = 0  # cells
 
     def of(self, rows: Training) -> Ints:
         """Each row's cell."""
@@ -92,20 +93,36 @@ class CategoryCells:
                 f"column {self.name!r} has over 65,000 categories: pool them with rare"
             )
         values, indices = rows.categories(self.name)
-        cell_of = dict(zip(self.values, self.cells.tolist(), strict=True))
+        cell_of = dict(zip(self.listed.values, self.cells.tolist(), strict=True))
         cells = [*(cell_of.get(value, self.other or 0) for value in values), self.size - 1]
         return np.array(cells, dtype=np.uint16).take(indices)
 
     def quantizer(self, level_of: Ints, levels: int | None = None) -> CategoricalQuantizer:
-        unseen = int(level_of.max()) + 1 if self.other is None else int(level_of[self.other])
-        levels = levels or max(int(level_of.max()), unseen) + 1
-        known = tuple(level_of[self.cells].tolist())
+        """If every ordinary category has one level, none of them need be listed."""
+        listed, cells, other = self.listed, self.cells, self.other
+        ordinary = self.size - self.special - 1
+        if ordinary and not np.ptp(level_of[:ordinary]):
+            kept = listed.needed(self.name, cells >= ordinary) & bool(np.ptp(level_of))
+            listed, cells, other = listed.only(kept), cells[kept], 0
+        unseen = int(level_of.max()) + 1 if other is None else int(level_of[other])
         return CategoricalQuantizer(
-            self.name, levels, self.values, known, int(level_of[-1]), unseen
+            self.name,
+            levels or max(int(level_of.max()), unseen) + 1,
+            listed.values,
+            tuple(level_of[cells].tolist()),
+            int(level_of[-1]),
+            unseen,
+            float(f"{listed.pooled:.4g}"),
+            listed.has_text and not any(isinstance(value, str) for value in listed.values),
         )
 
     def silent(self) -> CategoricalQuantizer:
-        return CategoricalQuantizer(self.name)
+        return silent_categories(self.name, self.listed.has_text)
+
+
+def silent_categories(name: str, has_text: bool) -> CategoricalQuantizer:
+    """The quantizer of a column of categories that sends nothing."""
+    return CategoricalQuantizer(name, pooled=1.0, text=has_text)
 
 
 Cells: TypeAlias = NumericCells | CategoryCells

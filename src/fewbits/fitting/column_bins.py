@@ -40,15 +40,33 @@ class _Ordinary(NamedTuple):
     bins: Ints
     weights: Floats
     optimal: bool
+    widths: Ints | int = 1  # of each cell, in those of the tally
 
 
 def best_column_bins(column: Tally, options: BinOptions, priors: Floats) -> ColumnBins:
-    """`priors` is the mass that each class has in all, as the divergence sees it.
+    """`priors` is the mass that each class has in all, as the divergence sees it."""
+    found, limits = _best_ordinary(column, options, priors)
+    choices = column.choices if isinstance(column, NumericTally) else len(column.weights)
+    if isinstance(column, CategoricalTally):
+        options = replace(options, monotone=None, decimals=None)
+    notes = unmet(found.weights, choices if options.cuts is None else 1, options, limits)
+    return _finished(column, options, found, notes)
 
-    Where a pure bin's divergence is infinite, the search bounds it. Pure bins are then kept only
-    if they still win with half a row of the absent class filled in.
+
+def best_levels(column: Tally, options: BinOptions, priors: Floats) -> Ints:
+    """The level that `best_column_bins` gives each of the tally's cells."""
+    found, _ = _best_ordinary(column, options, priors)
+    rates, count = _rates(np.vstack([found.weights, column.extras])), len(found.weights)
+    extras = extra_levels(column, options, rates[:count], rates[count:])
+    return np.append(found.bins.repeat(found.widths), extras)
+
+
+def _best_ordinary(column: Tally, options: BinOptions, priors: Floats) -> tuple[_Ordinary, Limits]:
+    """Where a pure bin's divergence is infinite, the search bounds it.
+
+    Pure bins are then kept only if they still win with half a row of the absent class filled in.
     """
-    divergence, numeric = options.divergence, isinstance(column, NumericTally)
+    divergence = options.divergence
     inner = column.sums[-1] if isinstance(column, NumericTally) else column.weights.sum(axis=0)
     totals = inner + column.extras.sum(axis=0)
     limits, free = options.limits(totals.sum()), Cost.of(divergence, priors / totals)
@@ -69,10 +87,7 @@ def best_column_bins(column: Tally, options: BinOptions, priors: Floats) -> Colu
 
         if len(other.weights) and not stricter.broken(other.weights):
             found = max(found, other, key=worth)
-    choices = column.choices if isinstance(column, NumericTally) else len(column.weights)
-    options = options if numeric else replace(options, monotone=None, decimals=None)
-    notes = unmet(found.weights, choices if options.cuts is None else 1, options, limits)
-    return _finished(column, options, found, notes)
+    return found, limits
 
 
 def divergence_parts(
@@ -128,27 +143,32 @@ def _search(column: Tally, options: BinOptions, cost: Cost, attempts: list[Limit
             column.cells, groups.bins, pooled(column.weights, groups.bins), groups.optimal
         )
     optimal = options.cuts is None
+    widths: Ints | int = 1
     if optimal and column.sums[-1].any():
         trend = options.monotone if column.sums.shape[1] == 2 else None
         for limits in attempts:
             bins = best_bins(column.sums, cost, limits, trend, options.exhaustive)
             if bins.cost < math.inf:
                 break
-        column, optimal = column.between(bins.edges), bins.optimal
-    return _Ordinary(column.cells(), np.arange(len(column.sums) - 1), column.weights, optimal)
+        column, optimal, widths = column.between(bins.edges), bins.optimal, np.diff(bins.edges)
+    levels = np.arange(len(column.sums) - 1)
+    return _Ordinary(column.cells(), levels, column.weights, optimal, widths)
+
+
+def _rates(weights: Floats) -> Floats:
+    """The classes' rates in each bin. An empty bin lies far from all others."""
+    sizes = weights.sum(axis=1, keepdims=True)
+    return np.asarray(np.divide(weights, sizes, out=np.full(weights.shape, 9.0), where=sizes > 0))
 
 
 def _finished(column: Tally, options: BinOptions, found: _Ordinary, notes: list[str]) -> ColumnBins:
     count, classes = found.weights.shape
     every = np.vstack([found.weights, column.extras])
-    sizes = every.sum(axis=1, keepdims=True)
-    rates = np.divide(
-        every, sizes, out=np.full(every.shape, 9.0), where=sizes > 0
-    )  # empty: far off
+    rates = _rates(every)
     levels = extra_levels(column, options, rates[:count], rates[count:])
     quantizer, trend = found.cells.quantizer(np.append(found.bins, levels)), None
     if isinstance(column, NumericTally):
-        held = rates[:count, 1][sizes[:count, 0] > 0]
+        held = rates[:count, 1][found.weights.any(axis=1)]
         trend = trend_of(held) if classes == 2 else None
         if options.cuts and options.monotone != "auto" and not follows(held, options.monotone):
             notes.append(f"monotone={options.monotone!r} cannot be met with the given cuts")

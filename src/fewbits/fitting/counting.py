@@ -80,7 +80,9 @@ def tallier(
         if (own := options[name]).cuts is not None:
             raise ValueError(f"column {name!r} is categorical, so it cannot take cuts")
         found = found * scale
-        return categorical_tally(name, values, found, own.special, own.rare_below(found.sum()))
+        return categorical_tally(
+            name, values, found, own.special, own.rare_below(found.sum(axis=1))
+        )
 
     if isinstance(source, InMemory):
         return lambda name: numeric(name) or categorical(name, *_weighed_categories(rows, name))

@@ -114,17 +114,11 @@ def _in_order(
     """
     is_many = np.count_nonzero(weights[:-1].any(axis=1)) > _FEW_CATEGORIES
     found = categorical_tally(name, values, weights, (), settings.rare_rows * is_many)
-    kept, listed = found.weights, found.cells
+    kept, cells = found.weights, found.cells
     if not len(kept):
-        return CategoryCells(name, (), np.zeros(0, np.intp), 2), 0
+        return CategoryCells(name, 2), 0
     order = np.lexsort((kept.sum(axis=1), leaning(kept, settings.category_smoothing)))
     edges = candidate_edges(running_sums(kept[order].sum(axis=1, keepdims=True)), most)
     rank_of: Ints = np.repeat(np.arange(len(edges) - 1), np.diff(edges))[order.argsort()]
-    common = np.flatnonzero(listed.cells < len(kept) - found.has_pool)
-    names, other = (
-        tuple(listed.values[i] for i in common),
-        int(rank_of[-1]) if found.has_pool else None,
-    )
-    return CategoryCells(name, names, rank_of[listed.cells[common]], len(edges), other), len(
-        kept
-    ) - 1
+    other = None if cells.other is None else int(rank_of[cells.other])
+    return replace(cells, size=len(edges), cells=rank_of[cells.cells], other=other), len(kept) - 1

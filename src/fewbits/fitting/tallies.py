@@ -14,6 +14,7 @@ from fewbits.arrays import Floats, Ints
 from fewbits.data.training import value_order
 from fewbits.fitting.bin_options import BinOptions
 from fewbits.fitting.cells import CategoryCells, NumericCells
+from fewbits.fitting.listing import Listed
 from fewbits.model import Value, cut_between
 from fewbits.search.column import Runs, running_sums
 from fewbits.search.column.candidates import candidate_edges
@@ -77,14 +78,19 @@ class NumericTally:
 
 @dataclass(frozen=True)
 class CategoricalTally:
-    """`weights` has a row for each common category, then one for the rare ones if it `has_pool`."""
+    """`weights` has a row for each common category, then one for the rare ones if there are any."""
 
     name: str
     cells: CategoryCells
     weights: Floats
     special: tuple[tuple[Value, ...], ...]
     extras: Floats
-    has_pool: bool
+    rare: Floats  # a row for each of those
+
+    @property
+    def unpooled(self) -> Floats:
+        """A row for every ordinary category."""
+        return np.vstack([self.weights[: len(self.weights) - bool(len(self.rare))], self.rare])
 
 
 Tally: TypeAlias = NumericTally | CategoricalTally
@@ -124,7 +130,7 @@ def categorical_tally(
 ) -> CategoricalTally:
     """Sort the values, so that the order of the rows cannot matter, and pool the rare ones.
 
-    `weights` has a row for each value, then one for missing.
+    The pool is not listed. `weights` has a row for each value, then one for missing.
     """
     sizes, missing = weights[:-1].sum(axis=1), weights[-1]
     order = sorted(np.flatnonzero(sizes).tolist(), key=lambda i: value_order(values[i]))
@@ -133,14 +139,16 @@ def categorical_tally(
     group_of = {code: i for i, group in enumerate(special) for code in group}
     groups = np.array([group_of.get(value, -1) for value in seen], dtype=np.int64)
     common = (groups < 0) & (sizes >= rare_below * (1 - 1e-11))
-    has_pool = bool((~common & (groups < 0)).any())
-    count = int(common.sum()) + has_pool
+    is_rare = ~common & (groups < 0)
+    count = int(common.sum()) + bool(is_rare.any())
     cells = np.where(groups >= 0, count + groups, np.where(common, common.cumsum() - 1, count - 1))
     pooled = np.zeros((count + len(special) + 1, len(missing)))
     np.add.at(pooled, cells, weights)
     pooled[-1] = missing
-    listed = CategoryCells(name, seen, cells, len(pooled))
-    return CategoricalTally(name, listed, pooled[:count], special, pooled[count:], has_pool)
+    every, other = Listed.of(seen, sizes), count - 1 if is_rare.any() else None
+    kept = every.needed(name, ~is_rare)
+    found = CategoryCells(name, len(pooled), every.only(kept), cells[kept], other, len(special))
+    return CategoricalTally(name, found, pooled[:count], special, pooled[count:], weights[is_rare])
 
 
 def extra_levels(column: Tally, options: BinOptions, bins: Floats, extras: Floats) -> list[int]:

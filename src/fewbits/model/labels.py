@@ -6,6 +6,8 @@ from itertools import pairwise
 from fewbits.model.frames import Value
 from fewbits.model.quantizers import CategoricalQuantizer, GroupQuantizer, Quantizer
 
+_KEYWORDS = {"missing", "unseen", "other or unseen", "any value", "never sent", "True", "False"}
+
 
 def number_text(value: float) -> str:
     """The shortest text that parses back to exactly this number."""
@@ -19,7 +21,7 @@ def level_members(quantizer: Quantizer) -> list[list[str]]:
         for category, level in quantizer.level_of.items():
             members[level].append(_category_text(category))
         members[quantizer.missing].append("missing")
-        members[quantizer.unseen].append("unseen")
+        members[quantizer.unseen].append(unlisted_text(quantizer))
         return members
     numeric = quantizer.output if isinstance(quantizer, GroupQuantizer) else quantizer
     intervals = pairwise((-math.inf, *numeric.cuts, math.inf))
@@ -35,18 +37,26 @@ def level_members(quantizer: Quantizer) -> list[list[str]]:
 
 def level_labels(quantizer: Quantizer, most: int | None = None) -> list[str]:
     """One label a level, naming at most `most` of its members."""
-    labels = []
-    for members in level_members(quantizer):
-        if most is not None and len(members) > most:
-            members = [*members[: most - 1], f"{len(members) - most + 1} more"]
-        labels.append(" | ".join(members) or "never sent")
-    return labels
+    return [label_of(members, most) for members in level_members(quantizer)]
+
+
+def label_of(members: list[str], most: int | None = None) -> str:
+    if most is not None and len(members) > most:
+        members = [*members[: most - 1], f"{len(members) - most + 1} more"]
+    return " | ".join(members) or "never sent"
+
+
+def unlisted_text(quantizer: CategoricalQuantizer) -> str:
+    """What stands for the categories that are not listed."""
+    if not quantizer.pooled:
+        return "unseen"
+    return "other or unseen" if quantizer.categories else "any value"
 
 
 def _category_text(category: Value) -> str:
     """Text is shown bare unless it could be mistaken for a number, a keyword or a list."""
     if not isinstance(category, str):
         return str(category)
-    keyword = category in ("missing", "unseen", "never sent", "True", "False")
+    keyword = category in _KEYWORDS
     plain = category[:1].isalpha() and category.isprintable() and "|" not in category
     return category if plain and not keyword and category == category.strip() else repr(category)

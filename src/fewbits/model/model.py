@@ -17,6 +17,7 @@ from fewbits.model.frames import Frame, Readers, Value
 from fewbits.model.fusion import LOST, SCORE_STEP, Fusion, Table, decide
 from fewbits.model.labels import level_labels
 from fewbits.model.lazy import is_lazy, lazily
+from fewbits.model.likeness import tidy
 from fewbits.model.limits import MAX_CELLS, require
 from fewbits.model.lost import averaged_scores
 from fewbits.model.meanings import Meaning, meaning_of, read_aloud
@@ -186,13 +187,15 @@ class Model(
     def frame(self, X: Any) -> Frame:
         """`X` with this model's columns found in it, and their cells read as it means them."""
         frame = Frame.given(X, self.columns)
+        if frame.named and self.named and not self.meanings.keys() <= set(frame.names):
+            frame = frame.renamed(tidy)  # as the reader of files named the columns
         found = frame.match(self.columns, by_name=self.named, needed=self.meanings)
         return found.reading(self._readers)
 
     def transform(self, X: Any) -> Ints:
         """What the sensors send: shape (rows, sensors), all zero for an unused sensor."""
         if is_lazy(X):
-            return lazily(self.transform, X, self.columns, [sensor.name for sensor in self.sensors])
+            return self._lazily(self.transform, X, [sensor.name for sensor in self.sensors])
         frame = self.frame(X)
         codes = np.zeros((frame.rows, len(self.sensors)), dtype=np.int32, order="F")
 
@@ -208,22 +211,20 @@ class Model(
     def predict(self, X: Any) -> Array:
         """The class decided for each row."""
         if is_lazy(X):
-            return lazily(self.predict, X, self.columns, ["prediction"])
+            return self._lazily(self.predict, X, ["prediction"])
         return self._from_scores(X, self._decide)
 
     def predict_proba(self, X: Any) -> Floats:
         """Shape (rows, classes); the likeliest class is the one that `predict` gives."""
         if is_lazy(X):
-            return lazily(
-                self.predict_proba, X, self.columns, [f"probability_{c}" for c in self.classes]
-            )
+            return self._lazily(self.predict_proba, X, [f"probability_{c}" for c in self.classes])
         return self._from_scores(X, self.calibration.probabilities)
 
     def decision_function(self, X: Any) -> Floats:
         """The discriminant γ, positive for the second class; with more classes, a score each."""
         if is_lazy(X):
             names = ["score"] if len(self.classes) == 2 else [f"score_{c}" for c in self.classes]
-            return lazily(self.decision_function, X, self.columns, names)
+            return self._lazily(self.decision_function, X, names)
         scores = self._from_scores(X, lambda scores: scores)
         return scores[:, 0] if len(self.classes) == 2 else np.pad(scores, ((0, 0), (1, 0)))
 
@@ -274,9 +275,7 @@ class Model(
         """Each row's weight of evidence in each column: ln of non-event share over event share."""
         if is_lazy(X):
             ends = [""] if len(self.classes) == 2 else [f"_{c}" for c in self.classes[1:]]
-            return lazily(
-                self.woe, X, self.columns, [s.name + end for s in self.sensors for end in ends]
-            )
+            return self._lazily(self.woe, X, [s.name + end for s in self.sensors for end in ends])
         tables, codes = self.woe_tables, self.transform(X)
         parts = [table.T.take(sent, axis=1) for table, sent in zip(tables, codes.T, strict=True)]
         return np.concatenate(parts).T
@@ -284,7 +283,7 @@ class Model(
     def points(self, X: Any) -> Floats:
         """Each row's points on a scorecard."""
         if is_lazy(X):
-            return lazily(self.points, X, self.columns, ["points"])
+            return self._lazily(self.points, X, ["points"])
         return self._card().total(self.transform(X))
 
     def reasons(self, X: Any, top: int = 3) -> Array:
@@ -293,9 +292,7 @@ class Model(
             raise ValueError(f"top must be a whole number of at least 1, not {top!r}")
         if is_lazy(X):
             ranks = range(1, top + 1)
-            return lazily(
-                partial(self.reasons, top=top), X, self.columns, [f"reason_{i}" for i in ranks]
-            )
+            return self._lazily(partial(self.reasons, top=top), X, [f"reason_{i}" for i in ranks])
         names = np.array([*(sensor.name for sensor in self.sensors), None], dtype=object)
         return names[self._card().reasons(self.transform(X), top)]
 
@@ -327,9 +324,8 @@ class Model(
             f"{self.kind} model: {bits} bit{'s' * (bits != 1)} from {len(used)} of "
             f"{len(self.sensors)} sensors, {self.fusion.kind} fusion, {self.loss} loss, "
             f"classes {list(self.classes)}"
-            + f", event {self.positive!r}"
-            * (len(self.classes) == 2)
         ]
+        lines[0] += f", event {self.positive!r}" * (self.positive is not None)
         lines += [f"  {self.alarms}"] * (self.alarms is not None)
         for sensor in used:
             name = sensor.name if sensor.name.isprintable() else repr(sensor.name)
@@ -340,6 +336,12 @@ class Model(
             labels = level_labels(sensor.quantizer, most=6)
             lines += [f"    {level}: {label}" for level, label in enumerate(labels)]
         return "\n".join(lines)
+
+    def _lazily(self, method: Callable[[Any], Array], X: Any, names: list[str]) -> Array:
+        """`method` on each partition. A frame that is matched by name may lack unused columns."""
+        given = set(map(str, getattr(X, "columns", ()))) if self.named else ()
+        read = [name for name in self.columns if name in given or name in self.meanings]
+        return lazily(method, X, read if given and read else self.columns, names)
 
     def _card(self) -> Points:
         if self.card is None:

@@ -1,14 +1,18 @@
 """Population stability: how far the data that a model sees has moved. It needs no labels."""
 
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from fewbits.arrays import Array, Floats, Ints
 from fewbits.model.frames import Frame
-from fewbits.model.labels import level_labels, number_text
+from fewbits.model.labels import label_of, level_members, number_text, unlisted_text
 from fewbits.model.model import Model, Sensor
-from fewbits.model.quantizers import CategoricalQuantizer, GroupQuantizer
+from fewbits.model.quantizers import CategoricalQuantizer, ColumnQuantizer, parts_of
+
+Part = TypeVar("Part")
 
 SCORE_BINS = 10
 
@@ -48,7 +52,7 @@ class Stability(NamedTuple):
 
 
 def stability(model: Model, old: Any, new: Any) -> Stability:
-    """Compare two sets of rows. Missing readings are a bin of their own, even in a shared level."""
+    """Compare two sets of rows. Missing and unseen values have bins, even if they share a level."""
     frames = model.frame(old), model.frame(new)
     if not all(frame.rows for frame in frames):
         raise ValueError(f"the {'new' if frames[0].rows else 'old'} data has no rows")
@@ -62,30 +66,36 @@ def stability(model: Model, old: Any, new: Any) -> Stability:
 
 
 def _sensor_shift(sensor: Sensor, frames: tuple[Frame, Frame], codes: list[Ints]) -> Shift:
-    labels = level_labels(sensor.quantizer, most=6)
-    if "missing" in labels:
-        own = labels.index("missing")
-    else:
-        own = len(labels)
-        labels = [*(label.replace(" | missing", "") for label in labels), "missing"]
-    old, new = (
-        np.bincount(np.where(_missing(sensor, frame), own, sent), minlength=len(labels))
-        for frame, sent in zip(frames, codes, strict=True)
-    )
-    return Shift(sensor.name, labels, old, new)
+    """For a group, a row is missing or unseen if any reading that it uses is."""
+    parts = [part for part in parts_of(sensor.quantizer) if part.levels > 1]
+    listing = [part for part in parts if isinstance(part, CategoricalQuantizer) and part.categories]
+    apart = {"missing": [_any(_missing, parts, frame) for frame in frames]}
+    if listing:
+        name = unlisted_text(max(listing, key=lambda part: part.pooled))
+        apart[name] = [_any(_unlisted, listing, frame) for frame in frames]
+    members = level_members(sensor.quantizer)
+    for name, flags in apart.items():
+        if [name] not in members:
+            members = [*([member for member in own if member != name] for own in members), [name]]
+        place = members.index([name])
+        codes = [np.where(own, place, sent) for own, sent in zip(flags, codes, strict=True)]
+    old, new = (np.bincount(sent, minlength=len(members)) for sent in codes)
+    return Shift(sensor.name, [label_of(own, most=6) for own in members], old, new)
 
 
-def _missing(sensor: Sensor, frame: Frame) -> Array:
-    """Which rows lack a reading; for a group, any of the readings that it uses."""
-    quantizer = sensor.quantizer
-    parts = quantizer.parts if isinstance(quantizer, GroupQuantizer) else (quantizer,)
-    missing = np.zeros(frame.rows, dtype=np.bool_)
-    for part in (part for part in parts if part.levels > 1):
-        if isinstance(part, CategoricalQuantizer):
-            missing |= frame.categories(part.column).indices < 0
-        else:
-            missing |= np.isnan(frame.numbers(part.column))
-    return missing
+def _any(test: Callable[[Part, Frame], Array], parts: Sequence[Part], frame: Frame) -> Array:
+    return reduce(np.logical_or, (test(part, frame) for part in parts), np.zeros(frame.rows, bool))
+
+
+def _missing(part: ColumnQuantizer, frame: Frame) -> Array:
+    if isinstance(part, CategoricalQuantizer):
+        return frame.categories(part.column).indices < 0
+    return np.isnan(frame.numbers(part.column))
+
+
+def _unlisted(part: CategoricalQuantizer, frame: Frame) -> Array:
+    values, indices = frame.categories(part.column)
+    return np.array([*(value not in part.level_of for value in values), False]).take(indices)
 
 
 def _score_shift(model: Model, frames: tuple[Frame, Frame]) -> Shift:

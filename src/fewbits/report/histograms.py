@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from fewbits.arrays import Floats
 from fewbits.model import CategoricalQuantizer, GroupQuantizer, NumericQuantizer, Quantizer
 from fewbits.model.evidence import shares_of
+from fewbits.model.labels import unlisted_text
 from fewbits.report.canvas import chart, short
 from fewbits.report.markup import COLOURED_CLASSES, GREY, colour
 from fewbits.report.sample import ReportRows
@@ -121,10 +122,13 @@ def _apart(places: Floats, labels: list[str]) -> dict[float, str]:
 
 
 def _category_chart(quantizer: CategoricalQuantizer, sample: ReportRows) -> str:
+    """What the model does not list is drawn as one, and so is never named."""
     values, indices = sample.frame.categories(quantizer.column)
-    names = [*map(short, values), "(missing)"]
-    levels = np.r_[[quantizer.level_of.get(v, quantizer.unseen) for v in values], quantizer.missing]
-    masses = sample.masses(indices % len(names), len(names))
+    place = {category: i for i, category in enumerate(quantizer.categories)}
+    names = [*map(short, place), f"({unlisted_text(quantizer)})", "(missing)"]
+    levels = np.array([*quantizer.category_levels, quantizer.unseen, quantizer.missing])
+    places = np.array([*(place.get(value, len(place)) for value in values), len(place) + 1])
+    masses = sample.masses(places.take(indices), len(names))
     totals = masses.sum(axis=1)
     common = sorted(np.flatnonzero(totals), key=lambda i: (-totals[i], names[i]))
     shown = sorted(common[:_MOST_CATEGORIES], key=lambda i: levels[i])

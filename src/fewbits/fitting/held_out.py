@@ -1,0 +1,123 @@
+"""The information value that a column keeps on rows that did not choose its bins.
+
+It is cross-validated on a tally, whose counts are dealt into folds at random. So it needs neither
+the rows nor another pass over them, and their order cannot matter.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from fewbits.arrays import Floats, Ints
+from fewbits.fitting.bin_options import BinOptions
+from fewbits.fitting.cells import CategoryCells
+from fewbits.fitting.column_bins import best_levels
+from fewbits.fitting.tallies import CategoricalTally, NumericTally, Tally
+from fewbits.model import Value
+from fewbits.model.evidence import filled_shares, shares_of
+from fewbits.randomness import stream
+from fewbits.search.column import pooled, running_sums
+from fewbits.search.column.shortlist import even_points
+
+_FOLDS = 5
+_FITTED = 1 - 1 / _FOLDS  # of the rows
+_INTERVALS = 100
+
+
+@dataclass(frozen=True)
+class Outline:
+    """What it takes to bin a column again: a few sums, and none of its values."""
+
+    weights: Floats  # of the intervals or categories, then of each special bin and missing
+    special: tuple[tuple[Value, ...], ...]
+    is_ordered: bool
+    options: BinOptions
+    priors: Floats
+
+    @classmethod
+    def of(cls, column: Tally, options: BinOptions, priors: Floats) -> "Outline":
+        if isinstance(column, NumericTally) and options.cuts is None:
+            edges = even_points(column.sums, max(_INTERVALS, 2 * options.levels))
+            ordinary = np.diff(column.sums[edges], axis=0)
+        else:
+            ordinary = column.weights if isinstance(column, NumericTally) else column.unpooled
+        weights, is_ordered = np.vstack([ordinary, column.extras]), isinstance(column, NumericTally)
+        return cls(weights, column.special, is_ordered, options, priors)
+
+    @cached_property
+    def held_out_iv(self) -> float:
+        """If held-out rows bear out a share r of the weights of evidence, r² of the fitted IV.
+
+        IV goes as the square of the evidence, so that is what is left once it is scaled to fit.
+        """
+        rows = self.weights / self.options.row_weights
+        fitted, confirmed = [], 0.0
+        for held in _dealt(rows):
+            rest = np.where(rows - held > 1e-9 * rows, rows - held, 0.0)
+            if rest.any(axis=0).all():
+                evidence = self._evidence(rest)
+                fitted.append(np.sum(evidence * _excess(shares_of(rest))))
+                confirmed += np.sum(evidence * _excess(held / rows.sum(axis=0)))
+        if confirmed <= 0 or sum(fitted) <= 0:
+            return 0.0
+        return float(confirmed * min(confirmed / np.mean(fitted), 1) / rows.shape[1])
+
+    def _evidence(self, rows: Floats) -> Floats:
+        """Bin these rows, and give each cell its bin's evidence for each class over the rest."""
+        cells, options = self._cells(rows), self.options
+        is_seen = cells >= 0
+        held = pooled(rows[is_seen], cells[is_seen])
+        ordinary, extras = np.split(held * options.row_weights, [-len(self.special) - 1])
+        options = replace(
+            options,
+            min_events=_FITTED * options.min_events,
+            min_non_events=_FITTED * options.min_non_events,
+        )
+        levels: Ints = np.arange(len(held))
+        if ordinary.any():
+            levels = best_levels(self._tally(ordinary, extras), options, self.priors)
+        shares = filled_shares(pooled(held, levels))
+        shares[~shares.any(axis=1)] = 1.0
+        return np.asarray(np.log(shares / _others(shares))[levels[cells]] * is_seen[:, None])
+
+    def _cells(self, rows: Floats) -> Ints:
+        """The cells that a search on these rows would have; -1 for an unseen category.
+
+        Rare categories are pooled afresh, since weights can make rarity depend on the class.
+        """
+        count, sizes = len(rows) - len(self.special) - 1, rows @ self.options.row_weights
+        is_own = sizes[:count] > 0
+        if self.is_ordered:
+            cells = np.maximum(is_own.cumsum() - 1, 0)
+        else:
+            whole = self.weights.sum(axis=1)
+            rare_below = self.options.rare_below(np.append(whole[:count], whole[count:].sum()))
+            is_own &= sizes[:count] >= _FITTED * rare_below * (1 - 1e-9)
+            pool = is_own.sum() if sizes[:count][~is_own].any() else -1
+            cells = np.where(is_own, is_own.cumsum() - 1, pool)
+        return np.append(cells, cells.max(initial=-1) + 1 + np.arange(len(rows) - count))
+
+    def _tally(self, ordinary: Floats, extras: Floats) -> Tally:
+        if self.is_ordered:
+            cuts = tuple(map(float, range(1, len(ordinary))))
+            special = tuple(tuple(map(float, group)) for group in self.special)
+            return NumericTally("", running_sums(ordinary), special, extras, cuts)
+        cells = CategoryCells("", len(ordinary) + len(extras))
+        return CategoricalTally("", cells, ordinary, self.special, extras, ordinary[:0])
+
+
+def _dealt(rows: Floats) -> Floats:
+    """Shape (folds, cells, classes). A count is dealt in equal pieces of about one row each."""
+    pieces = np.maximum(np.rint(rows + 1e-6), 1).astype(np.int64)  # no half is left to rounding
+    dealt = stream("folds of a tally", 0).multinomial(pieces, np.full(_FOLDS, 1 / _FOLDS))
+    return np.asarray(np.moveaxis(dealt, -1, 0) * (rows / pieces))
+
+
+def _others(shares: Floats) -> Floats:
+    """For each class, the mean share of the others."""
+    return np.asarray(shares @ (1 - np.eye(shares.shape[1])) / (shares.shape[1] - 1))
+
+
+def _excess(shares: Floats) -> Floats:
+    return shares - _others(shares)
