@@ -2,8 +2,8 @@
 
     python tests/check_exports.py FOLDER [NAME ...]
 
-Each file is a table whose labels are in a column named `label`. PostgreSQL joins SQLite and DuckDB
-when FEWBITS_TEST_POSTGRES names a server, as it does under `.ci/with-postgres`.
+Each file is a table whose labels are in a column named `label`. Other databases join SQLite and
+DuckDB under `.ci/with-postgres`, `.ci/with-mariadb` and `.ci/with-spark`.
 """
 
 import argparse
@@ -15,7 +15,7 @@ from pathlib import Path
 import databases
 import numpy as np
 from compiled import Compiled
-from random_models import column_quantizers, is_text
+from random_models import column_quantizers
 
 from fewbits import Binner, JointClassifier, Scorecard
 from fewbits.files import Roles, read_training
@@ -36,7 +36,7 @@ def rows_that_differ(model, features):
     """For each export, on how many rows a code, a decision, points or a reason is not Python's."""
     rows = np.array(features.rows(), dtype=object)
     for j, quantizer in enumerate(column_quantizers(model)):
-        if not is_text(quantizer):
+        if not databases.holds_text(quantizer):
             rows[:, j] = rows[:, j].astype(float) if quantizer.levels > 1 else 0.0
     codes, decided = model.transform(features), model.predict(features)
     with tempfile.TemporaryDirectory() as folder:
@@ -48,7 +48,7 @@ def rows_that_differ(model, features):
         expected["points"] = model.points(features)
         expected |= {f"reason_{i}": r for i, r in enumerate(model.reasons(features).T, 1)}
     outputs = ["prediction", "codes", *["points", "reasons"] * bool(model.card)]
-    for dialect in ["sqlite", "duckdb", *["postgres"] * bool(databases.POSTGRES)]:
+    for dialect in databases.AVAILABLE:
         query = model.to_sql("t", dialect, outputs=outputs, keep=["row_id"])
         found = databases.run(dialect, query, databases.column_types(model), rows)
         differ[dialect] = int(np.any([found[n] != v for n, v in expected.items()], axis=0).sum())

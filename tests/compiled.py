@@ -5,7 +5,10 @@ import subprocess
 
 import numpy as np
 from databases import holds_text
-from random_models import column_quantizers
+from random_models import column_quantizers, model_of
+
+from fewbits.model import CategoricalQuantizer, Conventions, NumericQuantizer
+from fewbits.model.remembering import remembered
 
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Werror", "-pedantic"]
 AS_C = ["gcc", *STRICT]
@@ -47,6 +50,13 @@ const char *label(int index) { return det_label(index); }
 }
 #endif
 """
+
+
+def with_twins():
+    """A model in which -999.9 is missing (level 2) and 3.3 a category. No float equals either."""
+    amount = NumericQuantizer("amount", 3, (0.05,), (0, 1), missing=2)
+    grade = CategoricalQuantizer("grade", 3, (3.3,), (1,), missing=2)
+    return remembered(model_of(amount, grade), Conventions(missing=("-999.9",)))
 
 
 class Compiled:

@@ -1,10 +1,12 @@
-"""Run a query on rows, or on a CSV file, in SQLite, DuckDB, PostgreSQL or MariaDB."""
+"""Run a query on rows, or on a CSV file, in SQLite, DuckDB, PostgreSQL, MariaDB or Spark."""
 
 import csv
 import math
 import os
 import sqlite3
+import tempfile
 from contextlib import closing, contextmanager
+from functools import partial
 
 import numpy as np
 from random_models import column_quantizers
@@ -12,16 +14,14 @@ from random_models import column_quantizers
 # Connection strings of `key=value` pairs. Only temporary tables are made there.
 POSTGRES = os.environ.get("FEWBITS_TEST_POSTGRES")
 MYSQL = os.environ.get("FEWBITS_TEST_MYSQL")
+SPARK = os.environ.get("FEWBITS_TEST_SPARK")
 
-AVAILABLE = ["sqlite", "duckdb", *["postgres"] * bool(POSTGRES), *["mysql"] * bool(MYSQL)]
+_SERVERS = {"postgres": POSTGRES, "mysql": MYSQL, "spark": SPARK}
+AVAILABLE = ["sqlite", "duckdb", *(dialect for dialect, given in _SERVERS.items() if given)]
 
 
 class Refused(Exception):
     """The query failed, with the database's message."""
-
-
-def quoted(name, mark='"'):
-    return mark + name.replace(mark, mark * 2) + mark
 
 
 def holds_text(quantizer):
@@ -47,93 +47,131 @@ def run(dialect, query, types, rows, before=()):
         return ask(query)
 
 
-@contextmanager
-def table(dialect, types, rows, before=()):
-    """A function that runs queries on `t`, which is made after the statements `before`."""
-    mark = "`" if dialect == "mysql" else '"'
-    declared = "".join(f", {quoted(name, mark)} {kind}" for name, kind in types.items())
-    statements = [*before, f"CREATE TEMPORARY TABLE t (row_id INTEGER{declared})"]
-    rows = [(i, *row) for i, row in enumerate(np.asarray(rows, dtype=object).tolist())]
-    with closing(_CONNECTORS[dialect]()) as connection:
-        cursor = connection.cursor()
-        for statement in statements:
-            cursor.execute(statement)
-        _LOADERS[dialect](cursor, rows)
-        yield lambda query: _columns(cursor, query)
-
-
 def run_on_file(dialect, query, path, delimiter=",", encoding="utf-8"):
     """The same after a plain import as `t`: SQLite's `.import`, or DuckDB's `read_csv`."""
     if dialect == "sqlite":
         with path.open(newline="", encoding=encoding) as file:
             names, *rows = csv.reader(file, delimiter=delimiter)
         return run(dialect, query, dict.fromkeys(names, "TEXT"), rows)
-    with closing(_duckdb()) as connection:
+    with _connect_duckdb() as connection:
         read = "read_csv(?, delim = ?, encoding = ?, header = true)"
         create = f"CREATE TABLE t AS SELECT row_number() OVER () - 1 AS row_id, * FROM {read}"
         connection.execute(create, [str(path), delimiter, encoding])
-        return _columns(connection, query)
+        return _columns(partial(_fetch, connection), query)
 
 
-def _columns(cursor, query):
+@contextmanager
+def table(dialect, types, rows, before=()):
+    """A function that runs queries on `t`, which is made after the statements `before`."""
+    rows = [(i, *row) for i, row in enumerate(np.asarray(rows, dtype=object).tolist())]
+    with _TABLES[dialect]({"row_id": "INTEGER", **types}, rows, before) as fetch:
+        yield partial(_columns, fetch)
+
+
+def _columns(fetch, query):
     try:
-        cursor.execute(query)
-        found = np.array(cursor.fetchall(), dtype=object)
+        names, rows = fetch(query)
     except Exception as error:  # each driver has classes of its own
-        raise Refused(error.args[-1]) from error
-    return dict(zip([column[0] for column in cursor.description], found.T, strict=True))
+        raise Refused(str(error)) from error
+    return dict(zip(names, np.array(rows, dtype=object).T, strict=True))
 
 
-def _duckdb():
+def _fetch(cursor, query):
+    cursor.execute(query)
+    return [column[0] for column in cursor.description], cursor.fetchall()
+
+
+def _create(cursor, types, before, mark='"'):
+    declared = (f"{mark}{name.replace(mark, mark * 2)}{mark} {t}" for name, t in types.items())
+    for statement in [*before, f"CREATE TEMPORARY TABLE t ({', '.join(declared)})"]:
+        cursor.execute(statement)
+
+
+def _as_arrow(rows):
+    import pyarrow as pa
+
+    return pa.table({f"c{j}": pa.array(cells) for j, cells in enumerate(zip(*rows, strict=True))})
+
+
+def _connect_duckdb():
     import duckdb
 
     return duckdb.connect(config={"threads": 1})
 
 
-def _postgres():
+@contextmanager
+def _sqlite(types, rows, before):
+    with closing(sqlite3.connect(":memory:")) as connection:
+        _create(connection, types, before)
+        connection.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(types))})", rows)
+        yield partial(_fetch, connection.cursor())
+
+
+@contextmanager
+def _duckdb(types, rows, before):
+    with _connect_duckdb() as connection:
+        _create(connection, types, before)
+        connection.from_arrow(_as_arrow(rows)).insert_into("t")
+        yield partial(_fetch, connection)
+
+
+@contextmanager
+def _postgres(types, rows, before):
     import psycopg
 
-    return psycopg.connect(POSTGRES, autocommit=True)
+    with psycopg.connect(POSTGRES, autocommit=True) as connection, connection.cursor() as cursor:
+        _create(cursor, types, before)
+        with cursor.copy("COPY t FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+        yield partial(_fetch, cursor)
 
 
-def _mysql():
+@contextmanager
+def _mysql(types, rows, before):
     import pymysql
 
+    def fetch(query):  # wide rows leave its temporary tables in another order, as SQL allows
+        names, found = _fetch(cursor, query)
+        return names, sorted(found) if names[0] == "row_id" else found
+
     settings = dict(pair.split("=", 1) for pair in MYSQL.split())
-    return pymysql.connect(**settings | {"port": int(settings.get("port", 3306))})
+    port = int(settings.pop("port", 3306))
+    with pymysql.connect(port=port, **settings) as connection, connection.cursor() as cursor:
+        _create(cursor, types, before, mark="`")
+        rows = [[cell if cell == cell else None for cell in row] for row in rows]  # it has no NaN
+        cursor.executemany(f"INSERT INTO t VALUES ({', '.join(['%s'] * len(types))})", rows)
+        yield fetch
 
 
-def _load_sqlite(cursor, rows):
-    cursor.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(rows[0]))})", rows)
+@contextmanager
+def _spark(types, rows, before):
+    import pyarrow.parquet
+    from pyspark.sql import SparkSession
+
+    def fetch(query):
+        found = session.sql(query)
+        return found.columns, list(map(tuple, found.collect()))
+
+    with tempfile.TemporaryDirectory() as folder:
+        settings = {"master": "local[1]", "ui.enabled": "false", "sql.warehouse.dir": folder}
+        settings |= {"driver.host": "127.0.0.1", "driver.bindAddress": "127.0.0.1"}
+        builder = SparkSession.builder.config(map={f"spark.{k}": v for k, v in settings.items()})
+        session = builder.getOrCreate().newSession()
+        for statement in before:
+            session.sql(statement)
+        pyarrow.parquet.write_table(_as_arrow(rows), f"{folder}/t.parquet")
+        kinds = (t.replace("TEXT", "STRING").removesuffix(" PRECISION") for t in types.values())
+        given = session.read.parquet(f"{folder}/t.parquet")
+        typed = given.selectExpr(*(f"CAST(c{j} AS {kind})" for j, kind in enumerate(kinds)))
+        typed.toDF(*types).createOrReplaceTempView("t")
+        yield fetch
 
 
-def _load_duckdb(cursor, rows):
-    import pyarrow as pa
-
-    given = pa.table({f"c{j}": pa.array(cells) for j, cells in enumerate(zip(*rows, strict=True))})
-    cursor.from_arrow(given).insert_into("t")
-
-
-def _load_postgres(cursor, rows):
-    with cursor.copy("COPY t FROM STDIN") as copy:
-        for row in rows:
-            copy.write_row(row)
-
-
-def _load_mysql(cursor, rows):
-    rows = [[cell if cell == cell else None for cell in row] for row in rows]  # it has no NaN
-    cursor.executemany(f"INSERT INTO t VALUES ({', '.join(['%s'] * len(rows[0]))})", rows)
-
-
-_CONNECTORS = {
-    "sqlite": lambda: sqlite3.connect(":memory:"),
+_TABLES = {
+    "sqlite": _sqlite,
     "duckdb": _duckdb,
     "postgres": _postgres,
     "mysql": _mysql,
-}
-_LOADERS = {
-    "sqlite": _load_sqlite,
-    "duckdb": _load_duckdb,
-    "postgres": _load_postgres,
-    "mysql": _load_mysql,
+    "spark": _spark,
 }

@@ -2,8 +2,8 @@ import pytest
 from databases import AVAILABLE
 
 
-@pytest.fixture(params=["sqlite", "duckdb", "postgres", "mysql"])
+@pytest.fixture(params=sorted({*AVAILABLE, "postgres", "mysql"}))
 def dialect(request):
     if request.param not in AVAILABLE:
-        pytest.skip(f"FEWBITS_TEST_{request.param.upper()} names no server")
+        pytest.skip(f"FEWBITS_TEST_{request.param.upper()} is not set")
     return request.param

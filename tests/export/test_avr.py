@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from compiled import STRICT
+from compiled import STRICT, with_twins
 from random_models import column_quantizers, is_text, probing_rows, random_model
 from tiers import sweep
 
@@ -52,13 +52,10 @@ int main(void) {
 """
 
 
-@pytest.mark.parametrize("seed", sweep(range(8), quick=1))
-def test_the_chip_decides_as_python_does(seed, tmp_path):
-    readings = ["double", "double", "float", "int16"][seed % 4]
-    model = random_model(seed, sensors=24, fusion="tables") if seed % 2 else random_model(seed)
+def simulated(model, readings, rows, tmp_path):
+    """Each row's codes and then its class. The rows become the numbers that the chip holds."""
     on_chip = READINGS["int16" if readings == "int16" else "float"]
     literal = partial(on_chip.literal, prefix="DET")
-    rows = probing_rows(model, rows=100)[:100]
     numbers, texts = np.full(rows.shape, "0", object), np.full(rows.shape, "NULL", object)
     for j, quantizer in enumerate(column_quantizers(model)):
         if is_text(quantizer):
@@ -74,9 +71,22 @@ def test_the_chip_decides_as_python_does(seed, tmp_path):
     subprocess.run(build, cwd=tmp_path, check=True)
     simulate = ["simavr", "-m", "atmega1284p", "-f", "16000000", "main.elf"]
     output = subprocess.check_output(simulate, cwd=tmp_path, stderr=subprocess.STDOUT, timeout=900)
-    found = np.array([list(map(int, line)) for line in re.findall(r"<(\d+)>", output.decode())])
+    return np.array([list(map(int, line)) for line in re.findall(r"<(\d+)>", output.decode())])
+
+
+@pytest.mark.parametrize("seed", sweep(range(8), quick=1))
+def test_the_chip_decides_as_python_does(seed, tmp_path):
+    readings = ["double", "double", "float", "int16"][seed % 4]
+    model = random_model(seed, sensors=24, fusion="tables") if seed % 2 else random_model(seed)
+    rows = probing_rows(model, rows=100)[:100]
+    found = simulated(model, readings, rows, tmp_path)
     np.testing.assert_array_equal(found[:, :-1], model.transform(rows))
     np.testing.assert_array_equal(model.labels[found[:, -1]], model.predict(rows))
+
+
+def test_codes_are_met_through_their_twins_where_a_double_is_a_float(tmp_path):
+    rows = np.array([[-999.9, 3.3], [-999.8, -999.9]], dtype=object)
+    assert simulated(with_twins(), "double", rows, tmp_path)[:, :2].tolist() == [[2, 1], [0, 2]]
 
 
 @pytest.mark.slow

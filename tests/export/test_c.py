@@ -5,7 +5,8 @@ import subprocess
 
 import numpy as np
 import pytest
-from compiled import DTYPES, STRICT, Compiled
+from compiled import AS_C, AS_CPP, DTYPES, STRICT, Compiled, with_twins
+from msgspec.structs import replace
 from random_models import (
     column_quantizers,
     is_text,
@@ -19,11 +20,14 @@ from random_models import (
 from tiers import sweep
 
 from fewbits.export import c_header
+from fewbits.export.readings import READINGS
 from fewbits.model import (
     Axis,
     CategoricalQuantizer,
+    Conventions,
     Fusion,
     GroupQuantizer,
+    Notation,
     NumericQuantizer,
     Table,
 )
@@ -226,3 +230,70 @@ def test_bad_options_are_refused(options, message):
 def test_categories_that_c_cannot_hold_are_refused(categories, message):
     with pytest.raises(ValueError, match=message):
         model_of(CategoricalQuantizer("c", 2, categories, (0, 1))).to_c()
+
+
+@pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
+@pytest.mark.parametrize("seed", sweep(range(8), quick=2))
+def test_cuts_are_exact_in_cpp_11(seed, tmp_path):
+    model, readings = random_model(seed), ["double", "float"][seed % 2]
+    rows, numeric = probing_rows(model), numeric_columns(model)
+    rows[:, numeric] = READINGS[readings].held(rows[:, numeric].astype("f8"))
+    text = c_header(model, "det", readings=readings, lost=True).text
+    assert_agrees(Compiled(model, text, tmp_path, readings, AS_CPP), rows)
+
+
+@pytest.mark.parametrize("readings", ["double", "float"])
+def test_fast_math_keeps_missing_readings(readings, tmp_path):
+    model = model_of(NumericQuantizer("x", 3, (0.5,), (0, 1), 2))
+    text = model.to_c("det", readings=readings)
+    compiled = Compiled(model, text, tmp_path, readings, [*AS_C, "-O2", "-ffast-math"])
+    assert_agrees(compiled, np.array([[0.0], [np.nan], [-np.nan], [1.0], [np.inf], [-np.inf]]))
+
+
+def test_fast_math_is_refused_where_infinity_has_a_code_of_its_own(tmp_path, capfd):
+    model = model_of(NumericQuantizer("x", 2, special=(("inf", 1),)))
+    with pytest.raises(subprocess.CalledProcessError):
+        Compiled(model, model.to_c("det"), tmp_path, compiler=[*AS_C, "-ffast-math"])
+    assert "x tells infinity apart" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize("options", [{"readings": "float"}, {"readings": "int16", "scale": 10}])
+def test_a_narrow_reading_meets_a_code_through_its_twin(options, tmp_path):
+    model = with_twins()
+    assert not c_header(model, **options).cautions
+    rows = np.array([[-999.9, 3.3], [-999.8, -999.9], [1.0, 3.4]])
+    given = rows if options["readings"] == "float" else np.rint(rows * 10)
+    assert build(model, tmp_path, **options).run(given)[0].tolist() == [[2, 1], [0, 2], [1, 0]]
+
+
+def test_a_special_value_with_no_twin_is_reported():
+    model = model_of(NumericQuantizer("x", 2, special=(("-999.9", 1),)))
+    assert "no float reading of 'x' reaches" in c_header(model, readings="float").cautions[0]
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_text_is_matched_as_written_then_unblanked_then_folded(exact, tmp_path):
+    listed = ("a", "A", "New York", "NEWYORK", "café", "k", "NA", "a rather long category")
+    conventions = Conventions(("unknown",), columns=(Notation("c", (("NYC", "a"),)),), exact=exact)
+    quantizer = CategoricalQuantizer("c", 10, listed, tuple(range(8)), 8, 9)
+    cells = [*listed, " a", "A\r\n", "New\u00a0York", "\ufeffNEW\u200bYORK", "newyork", "nyc", "K"]
+    cells += ["CAFÉ", "cafe\u0301", "\u212a", "na", "N/A", "Unknown", " ", "\u00a1", "\u200c", None]
+    model = replace(model_of(quantizer), conventions=conventions)
+    assert_agrees(build(model, tmp_path), np.array(cells, dtype=object)[:, None])
+
+
+def test_a_column_of_text_that_lists_no_category_is_still_text(tmp_path):
+    model = model_of(CategoricalQuantizer("c", 2, missing=1, text=True))
+    codes = build(model, tmp_path).run(np.array([["x"], ["n/a"], [None]], dtype=object))[0]
+    assert codes.ravel().tolist() == [0, 1, 1]
+
+
+def test_the_header_names_the_event_and_the_percentages():
+    percent = Conventions(columns=(Notation("x0", decimal=".", percent=1.0),))
+    model = model_of(*thresholds(1, 0.5), classes=("bad */", "good"))
+    model = replace(model, event=0, conventions=percent)
+    header = c_header(model, readings="float", data=np.array([["250%"]], dtype=object))
+    opening = header.text.partition("*/")[0]
+    assert 'The event is class 0, "bad \\052/"' in opening
+    assert '"x0" was written in percent' in opening
+    assert not header.cautions

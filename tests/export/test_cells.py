@@ -88,7 +88,8 @@ def in_sql(model, dialect, cells, kind="TEXT", before=()):
 def assert_read(model, dialect, cells, kind="TEXT", before=()):
     expected = [in_python(model, cell) for cell in cells]
     assert None not in expected
-    found = in_sql(model, dialect, cells, kind, before)
+    query = model.to_sql("t", dialect, outputs=["codes"])
+    found = run(dialect, query, {"amount": kind}, [[c] for c in cells], before)["code_amount"]
     assert [*zip(cells, found, strict=True)] == [*zip(cells, expected, strict=True)]
 
 
@@ -219,11 +220,13 @@ LOOSE = """CREATE COLLATION pg_temp.loose
         ),
         ("mysql", "VARCHAR(9) CHARACTER SET latin1", ["SET sql_mode = NO_BACKSLASH_ESCAPES"]),
         ("mysql", "VARBINARY(9)", []),
+        ("spark", "TEXT COLLATE UNICODE_CI_AI", []),
+        ("spark", "TEXT", ["SET spark.sql.ansi.enabled = false"]),
     ],
     indirect=["dialect"],
 )
 def test_text_matches_exactly_under_any_collation(dialect, kind, before):
-    quantizer = categories("a", "A", "a ", "café", "cafe", "CAFE", "ß", "ss", "b\\n", "b\n")
+    quantizer = categories("a", "A", "a ", "café", "cafe", "CAFE", "ß", "ss", "b\\n", "b\n", "${c}")
     cells = [*quantizer.categories, "á", "Cafe", " cafè", "a  "]
     assert_read(written(quantizer), dialect, cells, kind, before)
     assert_read(written(cuts(*CUTS)), dialect, [" 15", "NA", "inf"], kind, before)

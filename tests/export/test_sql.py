@@ -1,4 +1,6 @@
+import dataclasses
 import math
+import re
 
 import numpy as np
 import pytest
@@ -172,3 +174,104 @@ def test_the_name_of_the_table_is_quoted():
 def test_bad_options_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         model_of(*thresholds(1, 0.5)).to_sql(**options)
+
+
+def trees(count, sensors=12, levels=4, classes=2):
+    """A sum of trees of depth 8, as a default fit makes them."""
+    rng, tables = np.random.default_rng(0), []
+    for _ in range(count):
+        splits = zip(rng.permutation(sensors)[:8], rng.integers(1, levels, 8), strict=True)
+        axes = [Axis(int(j), (0,) * k + (1,) * (levels - k)) for j, k in splits]
+        tables.append(Table.of(axes, rng.normal(size=(256, classes - 1))))
+    quantizers = thresholds(sensors, *(k / levels for k in range(1, levels)))
+    return model_of(*quantizers, fusion=Fusion(tuple(tables)), classes=tuple(range(classes)))
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {"count": 30, "classes": 3},
+        pytest.param({"count": 1100}, marks=pytest.mark.slow),
+        pytest.param({"count": 100, "sensors": 60, "levels": 20}, marks=pytest.mark.slow),
+    ],
+    ids=str,
+)
+def test_a_sum_of_many_trees(dialect, shape):
+    model = trees(**shape)
+    assert_agrees(model, dialect, np.random.default_rng(0).random((50, len(model.columns))))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("classes", [2, 5])
+def test_hundreds_of_tables_of_every_shape(dialect, classes):
+    model = random_model(classes, sensors=40, classes=classes, fusion="tables", tables=400)
+    assert_agrees(model, dialect, probing_rows(model, rows=100))
+
+
+@pytest.mark.slow
+def test_more_columns_than_one_round_of_steps_can_read(dialect):
+    rng = np.random.default_rng(0)
+    model = model_of(*thresholds(700, 0.5), fusion=random_fusion(rng, [2] * 700, kind="additive"))
+    assert_agrees(model, dialect, rng.random((5, 700)))
+
+
+@pytest.mark.parametrize("name", DIALECTS)
+def test_large_tables_are_looked_up_and_not_branched_on(name):
+    def branches(model):
+        return model.to_sql("t", name).count("WHEN")
+
+    reading_alone = branches(trees(1))
+    assert branches(trees(100)) <= reading_alone
+    assert branches(model_of(*thresholds(12, 0.5))) <= reading_alone
+
+
+@pytest.mark.slow
+def test_a_list_longer_than_a_literal_may_be_is_cut_up():
+    values = list(range(-500, 500, 7))
+    picked = dataclasses.replace(DIALECTS["sqlite"], longest_literal=100).pick("i", values)
+    assert max(map(len, re.findall("'([^']*)'", picked))) == 100
+    rows = np.arange(len(values))[:, None]
+    assert run("sqlite", f"SELECT {picked} AS v FROM t", {"i": "INT"}, rows)["v"].tolist() == values
+
+
+def test_twenty_reasons(dialect):
+    rng = np.random.default_rng(0)
+    model = model_of(*thresholds(24, 0.1), fusion=random_fusion(rng, [2] * 24, kind="additive"))
+    card = Points(20.0, 600.0, 50.0, 0.0, tuple((float(p), 0.0) for p in rng.integers(9, size=24)))
+    model, rows = replace(model, card=card), rng.random((30, 24))
+    found = found_by(model, dialect, rows, outputs=["reasons"], top=20)
+    np.testing.assert_array_equal(np.column_stack([*found.values()]), model.reasons(rows, 20))
+
+
+def test_columns_by_class_are_named_by_label():
+    model = model_of(*thresholds(1, 0.5), classes=("cat", "dog", "owl"))
+    outputs = ["score", "probability", "woe"]
+    assert list(found_by(replace(model, kind="binner"), "sqlite", [[0.0]], outputs=outputs)) == [
+        *("score_cat", "score_dog", "score_owl"),
+        *("probability_cat", "probability_dog", "probability_owl"),
+        *("woe_x0_dog", "woe_x0_owl"),
+    ]
+
+
+@pytest.mark.parametrize("event", [0, 1])
+def test_the_probability_is_that_of_the_event_which_a_comment_names(dialect, event):
+    labels = ("bad */ ${x}; '\n/*", "good")
+    model, rows = replace(model_of(*thresholds(1, 0.5), classes=labels), event=event), [[0], [1]]
+    found = found_by(model, dialect, rows, outputs=["prediction", "probability"])
+    assert found["prediction"].tolist() == model.predict(rows).tolist()
+    expected = model.predict_proba(rows)[:, event]
+    np.testing.assert_allclose(found["probability"].astype(float), expected)
+    assert labels[event][:3] in model.to_sql("t", dialect).partition("*/")[0]
+
+
+def test_spark_is_given_no_variable_and_tsql_only_national_text():
+    model = model_of(CategoricalQuantizer("c", 2, ("${env:home}", "日本"), (1, 1)))
+    assert "${" not in model.to_sql("t", "spark")
+    assert re.findall(".'日本'", model.to_sql("t", "tsql")) == ["N'日本'"]
+    with pytest.raises(ValueError, match=r"'\$\{c\}' for a variable"):
+        model_of(NumericQuantizer("${c}", 2, (0.0,), (0, 1))).to_sql("t", "databricks")
+
+
+def test_a_column_that_mixes_text_and_numbers_is_refused():
+    with pytest.raises(ValueError, match="'c' mixes text and numbers"):
+        model_of(CategoricalQuantizer("c", 2, (1, "1"), (0, 1))).to_sql()

@@ -247,7 +247,7 @@ class _Number(_Column):
             return []
         digits = self.dialect.trimmed.format(self.printed, self.dialect.text(BLANKS))
         is_integer = (
-            f"NOT {self.dialect.numerals.has.format(digits, '^0-9-')}\n"
+            f"NOT {self.dialect.numerals.has.format(digits, '^-0-9')}\n"
             f"  AND REPLACE({digits}, '-', '') NOT LIKE '0%'"
         )
         exact = self.matches(digits, {str(number): level for number, level in levels.items()})

@@ -12,7 +12,7 @@ import numpy as np
 from fewbits.export.syntax import Branch, Dialect, Sql, among, case, total
 from fewbits.model import Calibration, NumericQuantizer, Points
 
-Member = TypeVar("Member")
+Member = TypeVar("Member", str, float)
 Group = TypeVar("Group")
 
 
@@ -76,7 +76,8 @@ def log_odds(dialect: Dialect, calibration: Calibration, score: Sql) -> Sql:
 
 
 def grouped(group_of: Mapping[Member, Group]) -> dict[Group, list[Member]]:
+    """In sorted order, so that a query never depends on the order of a set."""
     members = defaultdict(list)
-    for member, group in group_of.items():
+    for member, group in sorted(group_of.items()):
         members[group].append(member)
     return members

@@ -191,7 +191,7 @@ _TSQL = Dialect(
     # Text has a collation and a number has none. A variant cannot hold VARCHAR(MAX).
     is_typed="SQL_VARIANT_PROPERTY({0}, 'Collation') IS NULL",
     number="CAST({0} AS FLOAT)",
-    printed="CAST({0} AS NVARCHAR(4000)) COLLATE Latin1_General_100_BIN2",
+    printed="CAST({0} AS NVARCHAR(MAX)) COLLATE Latin1_General_100_BIN2",
     fail="CAST({0} AS INT)",
     ignores_final_spaces=True,
     trimmed="TRIM({1} FROM {0})",

@@ -13,7 +13,7 @@ class Query:
         self.dialect = dialect
         self._table = ".".join(map(dialect.identifier, table))
         self._sources: dict[str, Sql] = {}
-        self._steps: dict[str, Mapping[str, Sql]] = {}
+        self._steps: list[tuple[str, dict[str, Sql]]] = []
 
     @property
     def width(self) -> int:
@@ -26,33 +26,39 @@ class Query:
         self._sources[word] = template.format(f"t.{self.dialect.identifier(column)}")
         return word
 
-    def step(self, title: str, columns: Mapping[str, Sql]) -> None:
-        """Define these words, each of which ends in a number."""
-        repeats = sum(earlier.startswith(f"fewbits_{title}") for earlier in self._steps)
-        self._steps[f"fewbits_{title}" + f"_{repeats + 1}" * bool(repeats)] = columns
+    def step(self, title: str, *columns: Mapping[str, Sql]) -> None:
+        """Define these words, each of which ends in an underscore and a number."""
+        self._steps.append((title, {word: sql for some in columns for word, sql in some.items()}))
 
-    def sql(self, outputs: Mapping[str, Sql]) -> str:
+    def sql(self, outputs: Mapping[str, Sql]) -> Sql:
         """The statement that ends by selecting `outputs` under their names."""
+        (_, first), *later = self._needed(_words_in(outputs.values()))
+        # The first step only names the columns, so a planner may fold it into the second.
+        source = "fewbits_columns"
+        steps = {source: self._select(first or ["0 AS unused"], f"{self._table} AS t")}
+        for title, columns in later:
+            select = f"{self._select(columns, source)} {self.dialect.fence}".rstrip()
+            source = f"fewbits_{len(steps)}_{title}"
+            steps[source] = select
         name = self.dialect.identifier
-        steps = [("", [f"{indented(sql)} AS {name(alias)}" for alias, sql in outputs.items()])]
-        earlier = dict.fromkeys([*self._sources, *(w for s in self._steps.values() for w in s)])
-        read = _words_in(outputs.values())
-        for title, defined in reversed(self._steps.items()):
-            earlier = {word: None for word in earlier if word not in defined}
+        named = [f"{indented(sql)} AS {name(alias)}" for alias, sql in outputs.items()]
+        defined = ", ".join(f"{title} AS (\n{select}\n)" for title, select in steps.items())
+        return f"WITH {defined}\n{self._select(named, source)}"
+
+    def _needed(self, read: set[str]) -> list[tuple[str, list[Sql]]]:
+        """The columns of each step that these words depend on, starting with the table's own."""
+        steps = []
+        earlier = [*self._sources, *(word for _, defined in self._steps for word in defined)]
+        for title, defined in reversed(self._steps):
+            del earlier[len(earlier) - len(defined) :]
             if needed := {word: sql for word, sql in defined.items() if word in read}:
                 carried = [word for word in earlier if word in read]
-                own = [f"{indented(sql)} AS {word}" for word, sql in needed.items()]
-                steps.append((title, carried + own))
+                steps.append(
+                    (title, carried + [f"{indented(s)} AS {w}" for w, s in needed.items()])
+                )
                 read = {*carried, *_words_in(needed.values())}
         first = [f"{sql} AS {word}" for word, sql in self._sources.items() if word in read]
-        select = self._select(first or ["0 AS unused"], f"{self._table} AS t")
-        source = "fewbits_columns"
-        parts = [f"WITH {source} AS (\n{select}\n)"]
-        for title, columns in steps[:0:-1]:
-            select = f"{self._select(columns, source)} {self.dialect.fence}".rstrip()
-            parts.append(f", {title} AS (\n{select}\n)")
-            source = title
-        return "".join(parts) + "\n" + self._select(steps[0][1], source)
+        return [("columns", first), *reversed(steps)]
 
     def _select(self, columns: Sequence[Sql], source: str) -> Sql:
         if len(columns) > (most := self.dialect.most_columns):

@@ -77,7 +77,7 @@ class _Writer:
         self.model, self.query, self.dialect, self.top = model, query, query.dialect, top
         self.classes = range(len(model.classes))
         self._codes = self._encode(self._read())
-        (scores,) = sums.scores(query, "centre", [(model.fusion, self._codes)])
+        (scores,) = sums.scores(query, {"sum": (model.fusion, self._codes)})
         self._scores = [self.dialect.literal(0.0), *scores]
 
     def _read(self) -> dict[str, Sql]:
@@ -92,8 +92,7 @@ class _Writer:
         size = max((dialect.most_columns - query.width) // cells.WORDS_AT_ONCE, _LEAST_BATCH)
         for batch in (names[i : i + size] for i in range(0, len(names), size)):
             for stage, title in enumerate(cells.STAGES):
-                words = (readings[name].stages[stage].items() for name in batch)
-                query.step(title, {word: sql for own in words for word, sql in own})
+                query.step(title, *(readings[name].stages[stage] for name in batch))
             query.step("levels", {f"level_{place[name]}": readings[name].level for name in batch})
         return {name: f"level_{place[name]}" for name in names}
 
@@ -103,8 +102,8 @@ class _Writer:
         parts = [[levels.get(column, "0") for column in q.columns] or ["0"] for q in quantizers]
         used = {j: q for j, q in enumerate(quantizers) if q.levels > 1}
         groups = {j: q for j, q in used.items() if isinstance(q, GroupQuantizer)}
-        rules = [(group.rule, parts[j]) for j, group in groups.items()]
-        local = sums.scores(self.query, "node", rules)
+        rules = {f"local_{j}": (group.rule, parts[j]) for j, group in groups.items()}
+        local = sums.scores(self.query, rules)
         codes = {
             f"code_{j}": clauses.cut(self.dialect, group.output, score)
             for (j, group), (score,) in zip(groups.items(), local, strict=True)

@@ -7,13 +7,13 @@ Scores are added in whole steps, so nothing is rounded.
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from fewbits.arrays import Ints
 from fewbits.export.queries import Query
-from fewbits.export.syntax import Sql, total
+from fewbits.export.syntax import Dialect, Sql, total
 from fewbits.model import Fusion, Table, bits_for
 from fewbits.model.fusion import SCORE_STEP
 
@@ -23,21 +23,20 @@ _MOST_NAMED_WORDS = 500  # each takes a column, and databases limit those
 _LEAST_LOOPED = 4  # words
 
 
-def scores(
-    query: Query, title: str, rules: Sequence[tuple[Fusion, Sequence[Sql]]]
-) -> list[list[Sql]]:
-    """Add the steps for these rules and their sensors' codes. Give each rule's later classes."""
-    sums = [_Sum(query, f"{title}_{i}", *rule) for i, rule in enumerate(rules)]
-    for stage in ("packs", "words", "scores"):
-        query.step(stage, {w: sql for own in sums for w, sql in getattr(own, stage).items()})
+def scores(query: Query, rules: Mapping[str, tuple[Fusion, Sequence[Sql]]]) -> list[list[Sql]]:
+    """Add the steps for each titled rule and its codes. Give the scores of their later classes."""
+    sums = [_Sum(query.dialect, title, *rule) for title, rule in rules.items()]
+    query.step("packs", *(own.packs for own in sums))
+    query.step("words", *(own.words for own in sums))
+    query.step("scores", *(own.scores for own in sums))
     return [list(own.scores) for own in sums]
 
 
 class _Sum:
     """`packs`, `words` and `scores` are the columns of three steps."""
 
-    def __init__(self, query: Query, title: str, fusion: Fusion, codes: Sequence[Sql]) -> None:
-        self.dialect, self.title, self.levels = query.dialect, title, fusion.levels
+    def __init__(self, dialect: Dialect, title: str, fusion: Fusion, codes: Sequence[Sql]) -> None:
+        self.dialect, self.title, self.levels = dialect, title, fusion.levels
         self.packs: dict[str, Sql] = {}
         self.words: dict[str, Sql] = {}
         self._terms: list[list[Sql]] = [[] for _ in range(fusion.classes - 1)]

@@ -215,7 +215,7 @@ def among(value: Sql, items: Sequence[Sql]) -> Sql:
 
 def total(terms: Sequence[Sql]) -> Sql:
     """The terms added from left to right."""
-    return _in_runs(terms, lambda run: f"({listed(run, ' + ')})")
+    return _in_runs(terms, lambda run: f"({listed(run, ' + ')})" if run[1:] else run[0])
 
 
 def indented(sql: Sql) -> Sql:
