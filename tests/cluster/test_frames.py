@@ -235,6 +235,32 @@ def test_labels_must_be_split_as_the_features_are(folders, loans):
         Binner().fit(rows[FEATURES].dropna(), rows.status)
 
 
+@pytest.mark.parametrize("known", [True, False])
+@pytest.mark.parametrize("shuffled", ["status", "weight"])
+def test_rows_whose_indexes_differ_are_not_paired(known, shuffled, loans):
+    rows = dd.from_pandas(loans[:1000], npartitions=4)
+    rows = rows if known else rows.clear_divisions()
+    given = {name: rows[name] for name in ("status", "weight")}
+    given[shuffled] = given[shuffled].map_partitions(lambda part: part[::-1])
+    with pytest.raises(ValueError, match="have different indexes"):
+        Binner().fit(rows[FEATURES], *given.values())
+
+
+def test_rows_that_belong_together_are_paired(loans, tmp_path):
+    some = loans[:2000].set_axis(np.arange(2000)[::-1] * 7)
+    expected = Binner().fit(some[FEATURES], some.weight > 0.7).model_.sensors
+    rows = dd.from_pandas(some.assign(y=some.weight > 0.7), npartitions=4, sort=False)
+    rows.to_parquet(tmp_path)
+    homes = pd.DataFrame({"status": ["late", "paid"], "unused": [1, 2]})
+    same = [rows, rows.shuffle("noise"), rows.merge(dd.from_pandas(homes, npartitions=2))]
+    for X, y in [
+        *((each[FEATURES], each.y) for each in same),
+        (dd.read_parquet(tmp_path)[FEATURES], dd.read_parquet(tmp_path).y),
+        (rows[FEATURES], rows.y.to_dask_array(lengths=True)),
+    ]:
+        assert Binner().fit(X, y).model_.sensors == expected
+
+
 @pytest.mark.parametrize("count", [1, 2, 8, 9, 64, 65, 600])
 def test_a_tree_adds_each_item_once_and_in_order(count):
     joined = in_tree(([i] for i in range(count)), lambda some: [i for own in some for i in own])

@@ -217,12 +217,13 @@ class Binner(TransformerMixin, ModelEstimator):
         for (name, column), confirmed in zip(self._columns.items(), held_out, strict=True):
             filled, weights = column.filled(column.counts), column.counts.as_rows
             gini, ks = gini_and_ks(weights)
+            iv = divergence_parts(as_divergence("iv"), weights, filled).sum()
             found.append(
                 {
                     "column": name,
                     "bins": int(np.count_nonzero(column.counts.rows)),
                     "trend": column.bins.trend or "none",
-                    "iv": divergence_parts(as_divergence("iv"), weights, filled).sum(),
+                    "iv": iv,
                     "js": divergence_parts(as_divergence("js"), weights, filled).sum() / 2,
                     "gini": gini,
                     "ks": ks,
@@ -232,7 +233,7 @@ class Binner(TransformerMixin, ModelEstimator):
                     "optimal": self.optimal_[name],
                 }
                 | ({"optimal_over": self.optimal_over_[name] or ""} if self._was_in_parts else {})
-                | {"held_out_iv": confirmed}
+                | {"held_out_iv": min(confirmed, iv)}
             )
         # Of columns that keep nothing, the one that seemed to have most is the worst.
         found.sort(key=lambda row: (-row["held_out_iv"], row["iv"]))

@@ -99,7 +99,7 @@ class Intake:
     def _class_rows(self) -> list[float]:
         """A table of counts has the rows that it counts."""
         is_table = self.source.is_weighted and (self.evidence.units == 1).all()
-        return list(self.source.class_totals if is_table else self.source.class_rows)
+        return list(map(float, self.source.class_totals if is_table else self.source.class_rows))
 
     def _without_identifiers(self, estimator: Any) -> "Intake":
         rows, view = self.rows, self.rows.view

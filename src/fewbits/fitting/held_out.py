@@ -52,16 +52,18 @@ class Outline:
         IV goes as the square of the evidence, so that is what is left once it is scaled to fit.
         """
         rows = self.weights / self.options.row_weights
-        fitted, confirmed = [], 0.0
+        fitted, confirmed, variance = [], 0.0, 0.0
         for held in _dealt(rows):
             rest = np.where(rows - held > 1e-9 * rows, rows - held, 0.0)
             if rest.any(axis=0).all():
-                evidence = self._evidence(rest)
-                fitted.append(np.sum(evidence * _excess(shares_of(rest))))
-                confirmed += np.sum(evidence * _excess(held / rows.sum(axis=0)))
-        if confirmed <= 0 or sum(fitted) <= 0:
-            return 0.0
-        return float(confirmed * min(confirmed / np.mean(fitted), 1) / rows.shape[1])
+                parts = _excess(self._evidence(rest)) / rows.shape[1]  # of the IV, for each share
+                fitted.append(np.sum(parts * shares_of(rest)))
+                each = parts / rows.sum(axis=0)
+                confirmed += np.sum(each * held)
+                variance += np.sum(each**2 * held)
+        # Luck adds its variance to a square, and twice, since each row both fits and tests.
+        square = max(confirmed, 0) ** 2 - 2 * variance
+        return float(square / max(np.mean(fitted), confirmed)) if square > 0 else 0.0
 
     def _evidence(self, rows: Floats) -> Floats:
         """Bin these rows, and give each cell its bin's evidence for each class over the rest."""
