@@ -129,6 +129,12 @@ def test_a_typed_cell_is_never_parsed(dialect):
     assert_refused(whole, dialect, [1.234], "DOUBLE PRECISION")
 
 
+def test_a_date_is_no_number(dialect):
+    query = written(cuts(*CUTS)).to_sql("t", dialect)
+    with pytest.raises(Refused, match=r"column \W*amount"):
+        run(dialect, query, {"amount": "DATE"}, [["2024-01-05"]])
+
+
 def test_words_in_a_real_column_of_sqlite_are_missing():
     assert_read(written(cuts(-1.0, 1.0)), "sqlite", ["NaN", "NA", "", 0.0, None], "REAL")
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from fewbits.export import clauses
 from fewbits.export.columns import as_numeric, long_integers
-from fewbits.export.syntax import Branch, Dialect, Sql, among, case
+from fewbits.export.syntax import Branch, Dialect, Sql, among, case, comment
 from fewbits.model import Frame, NumericQuantizer, Value
 from fewbits.model.meanings import BadCell, Meaning, NumberMeaning, TextMeaning, missing_codes
 from fewbits.model.spelling import BLANKS, TRUTHS, text_of
@@ -63,8 +63,10 @@ class _Column:
         return int(self.quantizer.encoder(frame)(slice(0, 1))[0])
 
     def number(self, *, or_truth: bool) -> Sql:
-        template = (or_truth and self.dialect.number_or_truth) or self.dialect.number
-        return template.format(self.cell, self.dialect.text(self.title))
+        if or_truth and self.dialect.number_or_truth:
+            return self.dialect.number_or_truth.format(self.cell, self.dialect.text(self.title))
+        # A database that refuses to cast the column's type quotes this part of the query.
+        return self.dialect.number.format(f"{self.cell} {comment(self.title)}")
 
     def folded(self, text: Sql) -> Sql:
         return self.dialect.lowered.format(self.dialect.deleting(text, BLANKS))

@@ -89,7 +89,8 @@ _MYSQL = Dialect(
     long="CAST({0} AS SIGNED)",
     escape=Escape("{utf8}", around="_utf8mb4 X'{0}' COLLATE utf8mb4_bin"),
     joined=(", ", "CONCAT({0})"),
-    is_typed="CHARSET({0}) = 'binary' AND COERCIBILITY({0}) > 4",
+    # Beside a number, a date becomes text. Bytes are binary too, but less coercible.
+    is_typed="CHARSET(COALESCE({0}, 0)) = 'binary' AND COERCIBILITY({0}) > 4",
     number="CAST({0} AS DOUBLE)",
     printed="CONVERT({0} USING utf8mb4) COLLATE utf8mb4_bin",
     fail="SIGN(EXP(({0} IS NULL) + 1000))",  # an overflow, whose error quotes the expression
@@ -163,7 +164,7 @@ _SNOWFLAKE = Dialect(
 _REDSHIFT = Dialect(
     name="redshift",
     double="FLOAT8",
-    escape=Escape("CHR({code})", " || "),
+    escape=Escape("CHR({code})", " || ", "CAST({0} AS VARCHAR)", last="\x7f"),
     is_typed="JSON_TYPEOF(CAST({0} AS SUPER)) IN ('number', 'boolean')",
     number="NULLIF(CAST({0} AS FLOAT8), CAST('NaN' AS FLOAT8))",
     printed="COLLATE(CAST({0} AS VARCHAR(MAX)), 'case_sensitive')",

@@ -30,6 +30,7 @@ class Escape(NamedTuple):
     each: str
     between: str = ""
     around: str = "{0}"
+    last: str = "\uffff"  # that can be written so
 
 
 class Numerals(NamedTuple):
@@ -99,7 +100,9 @@ class Dialect:
             character = value[place]
             if self.expands_variables and value.startswith("${", place):
                 return True
-            return character == "\\" or (not character.isprintable() and character <= "\uffff")
+            return character == "\\" or (
+                not character.isprintable() and character <= self.escape.last
+            )
 
         parts: list[Sql] = []
         for awkward, places in groupby(range(len(checked_text(value))), is_awkward):
@@ -111,7 +114,7 @@ class Dialect:
         return self.concatenated(parts or [self.string.format("''")])
 
     def _escaped(self, characters: Iterable[str]) -> Sql:
-        each, between, around = self.escape
+        each, between, around, _ = self.escape
         codes = (each.format(code=ord(c), utf8=c.encode().hex()) for c in characters)
         return around.format(between.join(codes))
 
