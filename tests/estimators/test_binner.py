@@ -196,6 +196,7 @@ def test_many_classes_minimise_entropy_and_error(divergence, risk):
     assert risk(pd.crosstab(binner.transform(x)[:, 0], y).to_numpy()) == pytest.approx(best)
 
 
+@pytest.mark.filterwarnings("ignore::fewbits.data.suspects.LeakWarning")
 def test_many_classes_on_many_values():
     rng = np.random.default_rng(2)
     y = rng.integers(0, 3, 20_000)

@@ -158,7 +158,9 @@ def test_a_constant_column_spends_nothing(readings, fusion, copies):
 def test_an_identifier_column_is_not_learned():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"id": [f"c{i // 2}" for i in range(8000)], "x": rng.normal(size=8000)})
-    classifier = JointClassifier(4).fit(frame, frame.x + rng.normal(size=8000) > 0)
+    classifier = JointClassifier(4, categorical="id").fit(
+        frame, frame.x + rng.normal(size=8000) > 0
+    )
     assert classifier.bits_["id"] == 0
 
 

@@ -65,6 +65,9 @@ def test_a_table_on_other_rows_reads_them_as_the_model_does(lazy):
     rows = dd.from_pandas(rows, npartitions=3) if lazy else rows
     for name in X:
         pd.testing.assert_frame_equal(binner.table(name, rows, rows.y), binner.table(name))
+    padded, unnamed = rows.rename(columns={"debt": " debt"}), Binner().fit(X[["debt"]].values, y)
+    assert binner.table("debt", padded, rows.y).equals(binner.table("debt"))
+    assert unnamed.table(0, rows[["debt"]], rows.y).equals(unnamed.table(0))
 
 
 def test_one_row_may_be_a_dict_or_a_series(fitted):

@@ -174,7 +174,7 @@ def test_nodes_and_links_count_a_column_that_is_left_out():
     ids=str,
 )
 def test_a_column_that_is_named_is_used_and_remarked_on(estimator):
-    with pytest.warns(LeakWarning, match="column 'no': .* all 2,000 rows"):
+    with pytest.warns(LeakWarning, match="column 'no': alone gives no errors on 2,000 rows"):
         assert "no" in estimator.fit(X.assign(no=np.arange(ROWS)), y).model_.meanings
 
 

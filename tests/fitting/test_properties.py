@@ -37,7 +37,9 @@ def test_any_fit_keeps_its_promises(seed):
     bits, levels = int(rng.choice([1, 2, 5, 16])), int(rng.choice([2, 3, 256]))
     loss = Loss.named(str(rng.choice(LOSS_NAMES)))
     fusion = ["auto", "table", "additive", "tables"][seed % 4]
-    classifier = JointClassifier(bits, levels=levels, loss=loss, fusion=fusion).fit(X, y, weights)
+    text = list(X.select_dtypes(exclude="number"))  # named, or much of it would be left out
+    classifier = JointClassifier(bits, levels=levels, loss=loss, fusion=fusion, categorical=text)
+    classifier.fit(X, y, weights)
     codes, decided = classifier.transform(X), classifier.predict(X)
     spent = [(len(set(column)) - 1).bit_length() for column in codes.T]
     assert spent == list(classifier.bits_.values())

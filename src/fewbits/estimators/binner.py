@@ -41,6 +41,7 @@ from fewbits.model import (
 from fewbits.model.evidence import filled_shares, gini_and_ks, weight_of_evidence
 from fewbits.model.labels import level_labels
 from fewbits.model.lazy import is_lazy, lazily
+from fewbits.model.likeness import tidy
 from fewbits.search.jit import interruptible
 from fewbits.theory import Divergence, DivergenceLike, as_divergence
 from fewbits.threads import thread_map
@@ -345,6 +346,11 @@ def _as_read_by(model: Model, X: Any, y: Any, sample_weight: Any) -> Source:
     """Further rows, with only the columns that the model reads, and as it means them."""
     if is_lazy(X):
         model.transform(X)  # which computes nothing, but names any column that X lacks
+        if hasattr(X, "columns") and not model.meanings.keys() <= set(map(str, X.columns)):
+            padded = {key: tidy(str(key)) for key in X.columns}
+            X = X.rename(
+                columns=padded if model.named else dict(zip(padded, model.columns, strict=False))
+            )
     elif not hasattr(type(X), "over_parts"):
         return source_of(model.frame(X).only(model.meanings), y, sample_weight, None)
     source = source_of(X, y, sample_weight, None)

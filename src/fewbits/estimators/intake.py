@@ -72,8 +72,8 @@ class Intake:
                 named_event(source.classes, estimator.positive)
         if found := leaks(intake.rows):
             message = (
-                f"{columns_text(found)}: gives the class of all {len(intake.rows.labels):,} rows "
-                "with no other column, so check that it is known before the class is"
+                f"{columns_text(found)}: alone gives no errors on {len(intake.rows.labels):,} "
+                "rows, which suggests a leak: check that it is known before the class is"
             )
             warnings.warn(message, LeakWarning, stacklevel=_TO_THE_USER - 1)
         return intake

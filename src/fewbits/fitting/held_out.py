@@ -37,11 +37,13 @@ class Outline:
 
     @classmethod
     def of(cls, column: Tally, options: BinOptions, priors: Floats) -> "Outline":
-        if isinstance(column, NumericTally) and options.cuts is None:
+        if isinstance(column, CategoricalTally):
+            ordinary = column.unpooled
+        elif options.cuts is None:
             edges = even_points(column.sums, max(_INTERVALS, 2 * options.levels))
             ordinary = np.diff(column.sums[edges], axis=0)
         else:
-            ordinary = column.weights if isinstance(column, NumericTally) else column.unpooled
+            ordinary = column.weights
         weights, is_ordered = np.vstack([ordinary, column.extras]), isinstance(column, NumericTally)
         return cls(weights, column.special, is_ordered, options, priors)
 

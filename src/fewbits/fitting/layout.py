@@ -23,7 +23,7 @@ class Layout:
 
     rows: Training
     columns: dict[str, list[str]]
-    listed: list[str]  # the sensors as a user counts them, with the columns that are left out
+    counted: list[str]  # the sensors as a user counts them, with the columns that are left out
 
     @classmethod
     def of(cls, nodes: Nodes, rows: Training) -> "Layout":
@@ -76,5 +76,7 @@ class Layout:
                 return rates
             return {self.sensor_name(key, parameter): rate for key, rate in rates.items()}
 
-        links = links_for(self.listed, named("flip", flip), named("dropout", dropout))
-        return [link for name, link in zip(self.listed, links, strict=True) if name in self.columns]
+        links = links_for(self.counted, named("flip", flip), named("dropout", dropout))
+        return [
+            link for name, link in zip(self.counted, links, strict=True) if name in self.columns
+        ]
