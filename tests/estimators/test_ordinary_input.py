@@ -66,8 +66,8 @@ def test_a_table_on_other_rows_reads_them_as_the_model_does(lazy):
     for name in X:
         pd.testing.assert_frame_equal(binner.table(name, rows, rows.y), binner.table(name))
     padded, unnamed = rows.rename(columns={"debt": " debt"}), Binner().fit(X[["debt"]].values, y)
-    assert binner.table("debt", padded, rows.y).equals(binner.table("debt"))
-    assert unnamed.table(0, rows[["debt"]], rows.y).equals(unnamed.table(0))
+    pd.testing.assert_frame_equal(binner.table("debt", padded, rows.y), binner.table("debt"))
+    pd.testing.assert_frame_equal(unnamed.table(0, rows[["debt"]], rows.y), unnamed.table(0))
 
 
 def test_one_row_may_be_a_dict_or_a_series(fitted):
