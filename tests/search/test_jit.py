@@ -13,11 +13,11 @@ import pytest
 
 import fewbits
 from fewbits.cli import main
-from fewbits.search.jit import interruptible
+from fewbits.jit import interruptible
 from fewbits.threads import checkpoint, thread_pool
 
 INNER = """
-from fewbits.search.jit import kernel
+from fewbits.jit import kernel
 STEP = 1
 @kernel
 def step():
@@ -25,7 +25,7 @@ def step():
 """
 OUTER = """
 from fewbits.search.inner import step
-from fewbits.search.jit import kernel
+from fewbits.jit import kernel
 @kernel
 def twice():
     return 2 * step()

@@ -20,9 +20,9 @@ from fewbits.estimators.joint import JointClassifier, request_of
 from fewbits.estimators.tables import data_frame, library_of
 from fewbits.fitting.joint import Progress, fit_joint
 from fewbits.fitting.request import Request
+from fewbits.jit import interruptible
 from fewbits.model import Model, Value
 from fewbits.randomness import stream
-from fewbits.search.jit import interruptible
 from fewbits.search.joint.sample import FOLDS
 from fewbits.search.link import Link
 from fewbits.threads import one_blas_thread, thread_map
@@ -152,7 +152,7 @@ def frontier(
     tolerance = real_number("tolerance", tolerance, 0, 1)
     request = request_of(classifier := JointClassifier(budgets[-1], **options))
     sample = request.settings.fusion_rows, request.settings.seed
-    intake = Intake.of(classifier, (X, y, sample_weight), sample, "joint")
+    intake = Intake.of(classifier, (X, y, sample_weight, None), sample, "joint")
     source, rows, evidence = intake.source, intake.rows, intake.evidence
     _, plan = request.planned(rows, evidence)
     folds, worth = _folds(rows, evidence, request)

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fewbits.arrays import Floats, Ints, class_counts, summed
-from fewbits.data.training import Training, value_order
+from fewbits.data.training import Training, group_hashes, value_order
 from fewbits.data.views import View
 from fewbits.model import (
     Categories,
@@ -24,7 +24,9 @@ _LARGEST_WEIGHT = 1e100  # so that sums and their products cannot overflow
 _TEXT_SERIES = ("str", "string")  # as pandas and Polars name the type
 
 
-def check_training(X: Any, y: Any, sample_weight: Any, class_weight: ClassWeight) -> Training:
+def check_training(
+    X: Any, y: Any, sample_weight: Any, class_weight: ClassWeight, groups: Any = None
+) -> Training:
     frame = X if isinstance(X, Frame) else Frame(X)
     if not frame.rows:
         raise ValueError(f"X has no rows: found 0 sample(s) (shape=(0, {len(frame.names)}))")
@@ -50,7 +52,11 @@ def check_training(X: Any, y: Any, sample_weight: Any, class_weight: ClassWeight
     is_in_order = order == list(range(len(order)))
     labels = labels.astype(np.uint8, copy=False) if is_in_order else position.take(labels)
     view = View(frame.names)
-    return Training(frame, classes, labels, weights, factors, target, kept, frame.named, view)
+    if groups is not None:
+        groups = group_hashes(groups, frame.rows)[slice(None) if kept is None else kept]
+    return Training(
+        frame, classes, labels, weights, factors, target, kept, frame.named, view, groups
+    )
 
 
 def with_weight(labels: Ints, weights: Floats | None) -> tuple[Ints, Floats | None, Ints | None]:

@@ -68,7 +68,9 @@ class Source(Protocol):
         """
 
 
-def source_of(X: Any, y: Any, sample_weight: Any, class_weight: ClassWeight) -> Source:
+def source_of(
+    X: Any, y: Any, sample_weight: Any, class_weight: ClassWeight, groups: Any = None
+) -> Source:
     """What `fit` was given, checked: data in memory, Dask collections, or `Parts` alone as `X`."""
     if is_lazy(X):
         from fewbits.cluster.frames import FrameParts
@@ -79,7 +81,7 @@ def source_of(X: Any, y: Any, sample_weight: Any, class_weight: ClassWeight) -> 
     if hasattr(type(X), "over_parts"):
         parts: Parts = X
         return Partitioned.of(parts, class_weight)
-    return InMemory(check_training(X, y, sample_weight, class_weight))
+    return InMemory(check_training(X, y, sample_weight, class_weight, groups))
 
 
 @dataclass(frozen=True)

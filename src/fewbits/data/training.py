@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from hashlib import blake2b
 from typing import Any, cast
 
 import numpy as np
@@ -19,6 +20,7 @@ from fewbits.model import (
     Quantizer,
     Value,
 )
+from fewbits.model.frames import group_column
 from fewbits.randomness import row_hashes
 
 
@@ -35,9 +37,15 @@ class Training:
     kept: Ints | None  # which of the frame's rows remain; None if all do
     named: bool  # whether the columns came with names
     view: View  # that gave the frame
+    groups: Array | None = None  # a hash of each remaining row's group
 
     def seen(self, view: View) -> "Training":
         return replace(self, frame=view.of(self.frame), view=view)
+
+    @property
+    def is_dependent(self) -> bool:
+        """Whether its rows must be held out in blocks, and count for less than their number."""
+        return self.view.is_ordered or self.groups is not None
 
     def subset(self, rows: Ints) -> "Training":
         """Some of the remaining rows."""
@@ -46,6 +54,7 @@ class Training:
             labels=self.labels[rows],
             weights=None if self.weights is None else self.weights[rows],
             kept=rows if self.kept is None else self.kept[rows],
+            groups=None if self.groups is None else self.groups[rows],
         )
 
     def weighed(self, factors: Floats) -> Floats:
@@ -117,6 +126,14 @@ class Training:
         return Model(
             classes=self.classes, columns=columns, named=named, target=self.target, **fitted
         )
+
+
+def group_hashes(groups: Any, rows: int) -> Array:
+    """A number for each row's group, the same in every part of the data."""
+    values, indices = group_column(groups, rows)
+    whole = (int(v) if isinstance(v, float) and v.is_integer() else v for v in values)
+    digests = b"".join(blake2b(ascii(v).encode(), digest_size=8).digest() for v in whole)
+    return np.frombuffer(digests, "<u8").take(indices)
 
 
 def _bits(column: Array | Categories) -> Array:

@@ -15,6 +15,7 @@ class View:
     given: tuple[str, ...]
     left_out: Collection[str] = ()
     readers: Readers = field(default_factory=dict)
+    is_ordered: bool = False  # whether the rows are seen as a log, in time order
 
     @property
     def names(self) -> list[str]:

@@ -28,6 +28,7 @@ from fewbits.fitting.bin_options import PerColumn, column_options
 from fewbits.fitting.column_bins import ColumnBins, best_column_bins, divergence_parts
 from fewbits.fitting.counting import Counts, level_counts, over_columns, tallier
 from fewbits.fitting.held_out import Outline
+from fewbits.jit import interruptible
 from fewbits.model import (
     Axis,
     ColumnQuantizer,
@@ -42,7 +43,6 @@ from fewbits.model.evidence import filled_shares, gini_and_ks, weight_of_evidenc
 from fewbits.model.labels import level_labels
 from fewbits.model.lazy import is_lazy, lazily
 from fewbits.model.likeness import tidy
-from fewbits.search.jit import interruptible
 from fewbits.theory import Divergence, DivergenceLike, as_divergence
 from fewbits.threads import thread_map
 
@@ -156,7 +156,7 @@ class Binner(TransformerMixin, ModelEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Find each column's bins."""
         self._check_output()
-        intake = Intake.of(self, (X, y, sample_weight), (_SAMPLED_ROWS, 0), "binner")
+        intake = Intake.of(self, (X, y, sample_weight, None), (_SAMPLED_ROWS, 0), "binner")
         source, training, evidence = intake.source, intake.rows, intake.evidence
         options = column_options(self, training, evidence.scale * evidence.units)
         self._priors = priors = self._class_masses(source, training)

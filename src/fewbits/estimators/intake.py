@@ -9,10 +9,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
+import numpy as np
 from msgspec import structs
 
 from fewbits.checks import listed
 from fewbits.data.events import EventWarning, evident_event, named_event
+from fewbits.data.order import is_log
 from fewbits.data.source import InMemory, Source, at_hand, source_of
 from fewbits.data.strays import check_strays
 from fewbits.data.suspects import LeakWarning, LeftOutWarning, holds_text, identifiers, leaks
@@ -49,19 +51,20 @@ class Intake:
     def of(
         cls,
         estimator: Any,
-        data: tuple[Any, Any, Any],
+        data: tuple[Any, Any, Any, Any],
         sample: tuple[int, int],
         kind: Literal["joint", "binner", "scorecard"],
     ) -> "Intake":
-        """`data` is X, y and the weights, and `sample` the size and seed of one."""
-        given = source_of(*data, estimator.class_weight)
+        """`data` is X, y, the weights and the groups, and `sample` the size and seed of one."""
+        given = source_of(*data[:3], estimator.class_weight, data[3])
         if kind == "scorecard":
             _require_two(given)
         source = given.seen(_with_numbers(given.view, estimator))
         if len(source.classes) == 2:
-            matters = kind != "joint" or estimator.false_alarm is not None
+            matters = kind != "joint" or getattr(estimator, "false_alarm", None) is not None
             source = source if _event(source, estimator.positive, matters) else source.swapped()
         intake = cls(*at_hand(source, *sample), {})._without_identifiers(estimator)
+        intake = intake._in_order(getattr(estimator, "ordered", False))
         if len(source.classes) > 2:
             check_strays(
                 dict(zip(source.classes, intake._class_rows(), strict=True)),
@@ -94,12 +97,26 @@ class Intake:
         The first sensors, which keep their places, may be so many `nodes`.
         """
         model = self._with_every_column(model, nodes) if self.silent else model
+        is_grouped = self.rows.groups is not None
+        model = structs.replace(model, ordered=self.rows.view.is_ordered, grouped=is_grouped)
         return model.swapped() if self.is_swapped else model
 
     def _class_rows(self) -> list[float]:
         """A table of counts has the rows that it counts."""
         is_table = self.source.is_weighted and (self.evidence.units == 1).all()
         return list(map(float, self.source.class_totals if is_table else self.source.class_rows))
+
+    def _in_order(self, ordered: Any) -> "Intake":
+        if not isinstance(ordered, bool | np.bool_) and ordered != "auto":
+            raise ValueError(f'ordered must be True, False or "auto", not {ordered!r}')
+        if not (is_log(self.rows) if isinstance(ordered, str) else ordered):
+            return self
+        return self._seen(replace(self.rows.view, is_ordered=True), self.silent)
+
+    def _seen(self, view: View, silent: dict[str, ColumnQuantizer]) -> "Intake":
+        source = self.source.seen(view)
+        rows = source.training if isinstance(source, InMemory) else self.rows.seen(view)
+        return Intake(source, rows, silent)
 
     def _without_identifiers(self, estimator: Any) -> "Intake":
         rows, view = self.rows, self.rows.view
@@ -114,10 +131,7 @@ class Intake:
             warnings.warn(f"{message} categorical or numeric", LeftOutWarning, _TO_THE_USER)
             is_text = holds_text(rows, name)
             silent[name] = silent_categories(name, True) if is_text else NumericQuantizer(name)
-        view = replace(view, left_out=frozenset(found))
-        source = self.source.seen(view)
-        rows = source.training if isinstance(source, InMemory) else rows.seen(view)
-        return Intake(source, rows, silent)
+        return self._seen(replace(view, left_out=frozenset(found)), silent)
 
     def _with_every_column(self, model: Model, nodes: int) -> Model:
         given, masses = self.rows.view.given, (tuple(self.source.class_totals.tolist()),)
@@ -135,8 +149,13 @@ class Intake:
             points = dict(zip(moved, card.by_sensor, strict=True))
             by_sensor = tuple(points.get(j, (0.0,)) for j in range(len(names)))
             card = structs.replace(card, by_sensor=by_sensor)
+        stream = model.stream
+        if stream is not None:
+            starts = dict(zip(moved, stream.starts, strict=True))
+            stream = structs.replace(stream, starts=tuple(starts.get(j, 0) for j in place.values()))
         return structs.replace(
             model,
+            stream=stream,
             columns=given,
             sensors=tuple(sensors[name] for name in names),
             fusion=Fusion(tables),

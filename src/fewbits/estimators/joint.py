@@ -14,8 +14,8 @@ from fewbits.estimators.intake import Intake
 from fewbits.fitting.joint import Progress, fit_joint
 from fewbits.fitting.layout import Nodes
 from fewbits.fitting.request import Limit, Request, Target
+from fewbits.jit import interruptible
 from fewbits.model import Value
-from fewbits.search.jit import interruptible
 from fewbits.search.link import Rates
 from fewbits.search.settings import Settings
 from fewbits.theory import Loss, as_loss
@@ -71,6 +71,9 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
         class raising an alarm. Up to three quarters of those are held out to prove the rate.
     confidence : float, default=0.95
         The least probability, over training sets, that the true rate is within `false_alarm`.
+    ordered : bool or "auto", default="auto"
+        Whether the rows are a log in time order, whose neighbours are alike. It is then held out
+        in blocks, and a column that drifts must show more. "auto" tells from the rows.
     random_state : int, default=0
         Seeds the folds and the search. The model does not depend on the number of threads.
     progress : callable, optional
@@ -84,6 +87,8 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
         The event, of two classes.
     bits_ : dict
         The bits that each sensor spends.
+    ordered_ : bool
+        Whether the rows were taken for a log.
     risk_ : float
         The φ-risk on the training rows, in expectation over the links.
     held_out_ : (negatives, alarms) or None
@@ -110,6 +115,7 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
         dropout: Rates = 0.0,
         false_alarm: float | None = None,
         confidence: float = 0.95,
+        ordered: bool | str = "auto",
         random_state: int | None = 0,
         progress: Progress | None = None,
     ) -> None:
@@ -126,21 +132,23 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
         self.dropout = dropout
         self.false_alarm = false_alarm
         self.confidence = confidence
+        self.ordered = ordered
         self.random_state = random_state
         self.progress = progress
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from an array or a data frame, Dask's too."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Learn from an array or a data frame, Dask's too. Each of `groups` is held out whole."""
         request = request_of(self)
         size, seed = request.settings.sample_rows, request.settings.seed
         with interruptible(), one_blas_thread():
-            intake = Intake.of(self, (X, y, sample_weight), (size, seed), "joint")
+            intake = Intake.of(self, (X, y, sample_weight, groups), (size, seed), "joint")
             sample = None if isinstance(intake.source, InMemory) else intake.rows
             model, self.risk_ = fit_joint(intake.source, request, self.progress, sample)
         alarms = model.alarms
         self.held_out_ = alarms and Proof(alarms.negatives, alarms.false_alarms)
         self.detection_ = alarms and alarms.detection
         self._keep(intake.finished(model, nodes=len(self.sensors or ())), X)
+        self.ordered_ = self.model_.ordered
         return self
 
     def transform(self, X: Any) -> Ints:

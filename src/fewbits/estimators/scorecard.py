@@ -22,11 +22,11 @@ from fewbits.estimators.tables import (
 )
 from fewbits.fitting.bin_options import PerColumn, column_options
 from fewbits.fitting.card import CardRequest, fit_card
+from fewbits.jit import interruptible
 from fewbits.model import Points, Value
 from fewbits.model.evidence import filled_shares, weight_of_evidence
 from fewbits.model.labels import level_labels
 from fewbits.model.stability import stability
-from fewbits.search.jit import interruptible
 from fewbits.search.settings import Settings
 from fewbits.threads import one_blas_thread
 
@@ -119,7 +119,7 @@ class Scorecard(ClassifierMixin, ModelClassifier):
             ]
         ]
         sample = settings.fusion_rows, settings.seed
-        intake = Intake.of(self, (X, y, sample_weight), sample, "scorecard")
+        intake = Intake.of(self, (X, y, sample_weight, None), sample, "scorecard")
         source, rows, evidence = intake.source, intake.rows, intake.evidence
         options = column_options(self, rows, evidence.scale * evidence.units)
         request = CardRequest(options, most[0], most[1], points, whole_points, settings)

@@ -43,7 +43,9 @@ def fit_joint(
         source, held_out = hold_out(everything, request.target, settings)
         rows = source.sample(settings.sample_rows, settings.seed)
         evidence = whole.unweighted(source.class_totals)
-    ranked = rank(source, rows, evidence, request.categorical_in(rows), settings)
+    ranked = rank(
+        source, rows, evidence, request.categorical_in(rows), settings, request.surcharges
+    )
 
     report("searching for quantizers", 0.1)
     plan = asked.sized(ranked.sample)

@@ -1,12 +1,13 @@
 """Draw the sample that the joint search runs on, and rank its columns."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from fewbits.arrays import Floats, Ints, summed
+from fewbits.data.dependence import blocks_of, column_inflations
 from fewbits.data.source import Source
 from fewbits.data.training import Training
 from fewbits.data.weights import Evidence
@@ -17,7 +18,7 @@ from fewbits.model import Categories, Value
 from fewbits.search.column import running_sums, tally
 from fewbits.search.column.candidates import Gaps, candidate_edges, leaning
 from fewbits.search.joint.budget import Maps
-from fewbits.search.joint.sample import Ranking, Sample, make_sample
+from fewbits.search.joint.sample import FOLDS, Ranking, Sample, make_sample
 from fewbits.search.settings import Settings
 
 _FEW_COLUMNS = 8  # fewer share out the candidates of this many
@@ -66,7 +67,9 @@ def rank(
     evidence: Evidence,
     categorical: Collection[str],
     settings: Settings,
+    surcharges: Mapping[str, float] = {},
 ) -> Ranked:
+    """`surcharges` raise the price of each level of some columns, in χ² a row."""
     names, classes = rows.frame.names, len(rows.classes)
     most = settings.candidates * max(_FEW_COLUMNS, len(names)) // len(names)
     rest = [n for n in names if n in categorical or isinstance(rows.readings(n), Categories)]
@@ -85,7 +88,11 @@ def rank(
         return cells, Ranking(cells.of_readings(readings), cells.size)
 
     found = over_columns(ranked, rows)
-    sample = sample_of(rows, [ranking for _, ranking in found], evidence, settings)
+    rankings = [
+        ranking._replace(surcharge=surcharges.get(name, 0.0) * len(rows.labels))
+        for name, (_, ranking) in zip(names, found, strict=True)
+    ]
+    sample = sample_of(rows, rankings, evidence, settings)
     return Ranked(source, evidence, rows, [cells for cells, _ in found], sample)
 
 
@@ -102,7 +109,12 @@ def sample_of(
         class_weights=ratios,
     )
     factors = in_rows.factors
-    return make_sample(columns, rows.labels, rows.weights, evidence.units, factors, settings)
+    folds = None
+    if rows.is_dependent:
+        folds = blocks_of(rows, FOLDS, settings.seed) % FOLDS
+        found = column_inflations(rows, (column.ranks for column in columns)).round(3)
+        columns = [c._replace(inflation=own) for c, own in zip(columns, found, strict=True)]
+    return make_sample(columns, rows.labels, rows.weights, evidence.units, factors, settings, folds)
 
 
 def _in_order(

@@ -1,7 +1,7 @@
 """What a joint fit is asked for, and its check against the data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
 
@@ -57,6 +57,7 @@ class Request:
     dropout: Rates
     target: Target | None
     settings: Settings
+    surcharges: Mapping[str, float] = field(default_factory=dict)  # as `rank` takes them
 
     def planned(self, rows: Training, evidence: Evidence) -> tuple[Layout, NetworkPlan]:
         if not isinstance(self.fusion, str) or self.fusion not in FUSIONS:

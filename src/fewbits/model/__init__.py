@@ -4,6 +4,7 @@ from fewbits.model.calibration import Calibration
 from fewbits.model.conventions import Conventions, Notation
 from fewbits.model.frames import Categories, Frame, Value
 from fewbits.model.fusion import LOST, Axis, Fusion, Table
+from fewbits.model.memory import Memory, Stream
 from fewbits.model.model import Alarms, Model, Sensor, load
 from fewbits.model.points import Points
 from fewbits.model.quantizers import (
@@ -29,12 +30,14 @@ __all__ = [
     "Frame",
     "Fusion",
     "GroupQuantizer",
+    "Memory",
     "Model",
     "Notation",
     "NumericQuantizer",
     "Points",
     "Quantizer",
     "Sensor",
+    "Stream",
     "Table",
     "Value",
     "bits_for",

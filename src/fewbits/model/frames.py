@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from fewbits.arrays import Array, Ints
+from fewbits.threads import thread_map
 
 Value: TypeAlias = str | bool | int | float
 
@@ -134,6 +135,16 @@ class Frame:
         view._readers, view._meant = readers, dict(self._meant)
         return view
 
+    def then(self, readers: Readers) -> "Frame":
+        """A frame that is read already: this one's columns, some of them through these readers."""
+        view = copy.copy(self)
+        view._is_read = True
+        changed = thread_map(
+            lambda n: readers[n](self.read(n)), readers, worthwhile=self.rows > 2**15
+        )
+        view._meant = self._meant | dict(zip(readers, changed, strict=True))
+        return view
+
     def column(self, name: str) -> Column:
         """The column as its type suggests; numbers are floats, with NaN for missing."""
         column = self.read(name)
@@ -196,6 +207,26 @@ def as_categories(name: str, column: Column) -> Categories:
     if column.dtype.kind in "OUS":
         return _categories_of_objects(name, column)
     return _tidied(name, *np.unique(column, return_inverse=True))
+
+
+def group_column(groups: Any, rows: int) -> Categories:
+    """Each row's group, from a column of any type or from one value for all the rows."""
+    if isinstance(groups, str | int | float | np.generic):
+        groups = [groups] * rows
+    if (
+        isinstance(groups, list | tuple | range)
+        or getattr(getattr(groups, "dtype", None), "kind", "") == "M"
+    ):
+        groups = np.array([*groups], object) if isinstance(groups, Sequence) else groups.astype(str)
+    frame = Frame(
+        groups[:, None] if isinstance(groups, np.ndarray) and groups.ndim == 1 else groups
+    )
+    if (frame.rows, len(frame.names)) != (rows, 1):
+        raise ValueError(f"groups needs one value for each of the {rows:,} rows")
+    found = frame.match(["groups"], by_name=False).categories("groups")
+    if (found.indices < 0).any():
+        raise ValueError(f"groups is missing at row {int(found.indices.argmin())}")
+    return found
 
 
 def _is_row(series: Any, names: Collection[str]) -> bool:

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Callable
 from functools import cached_property, partial
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from msgspec import Struct, structs
@@ -21,11 +21,17 @@ from fewbits.model.likeness import tidy
 from fewbits.model.limits import MAX_CELLS, require
 from fewbits.model.lost import averaged_scores
 from fewbits.model.meanings import Meaning, meaning_of, read_aloud
+from fewbits.model.memory import Stream
 from fewbits.model.points import Points
-from fewbits.model.quantizers import GroupQuantizer, Quantizer, bits_for, parts_of
+from fewbits.model.quantizers import GroupQuantizer, NumericQuantizer, Quantizer, bits_for, parts_of
 from fewbits.threads import blocks, thread_map
 
+if TYPE_CHECKING:
+    from fewbits.model.running import Run
+
 _BLOCK_ROWS = 2**15  # few enough that a block of a row-major array stays in cache
+_ORDERED = "the rows were taken for a log in time order, and held out in blocks"
+_GROUPED = "the rows were held out in whole groups"
 
 
 class Sensor(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -94,9 +100,12 @@ class Model(
 
     Of two `classes`, the one at `event` is what alarms, points and weights of evidence are about.
     Scores are always relative to the first class.
+
+    A model with a `stream` takes its rows in time order, and starts afresh in each of `groups`.
+    To other models, groups make no difference.
     """
 
-    kind: Literal["joint", "binner", "scorecard", "design"]
+    kind: Literal["joint", "binner", "scorecard", "design", "stream"]
     classes: tuple[Value, ...]
     columns: tuple[str, ...]
     named: bool = True
@@ -109,6 +118,10 @@ class Model(
     conventions: Conventions = Conventions()
     alarms: Alarms | None = None
     event: Literal[0, 1] = 1
+    ordered: bool = False  # whether the training rows were taken for a log
+    grouped: bool = False  # whether they were held out in groups
+    groups: str | None = None  # the name of the column of those, if known
+    stream: Stream | None = None
 
     def __post_init__(self) -> None:
         levels = [sensor.levels for sensor in self.sensors]
@@ -127,6 +140,15 @@ class Model(
                 spelt = {value for _, value in meaning.notation.spellings}
                 require(spelt <= known, "a spelling stands for no category")
         self.fusion.check_levels(levels)
+        require((self.kind == "stream") == (self.stream is not None), "the kind does not fit")
+        if self.stream is not None:
+            starts = self.stream.starts
+            fits = len(starts) == len(levels) and all(
+                0 <= s < n for s, n in zip(starts, levels, strict=True)
+            )
+            require(fits, "a stream's first codes do not fit its sensors")
+            cut = {n for n, m in self.meanings.items() if isinstance(m.quantizer, NumericQuantizer)}
+            require(self.stream.memory_of.keys() <= cut, "a memory is of no column that is cut")
         if self.card is not None:
             require(list(map(len, self.card.by_sensor)) == levels, "the points do not fit")
 
@@ -151,7 +173,8 @@ class Model(
         require(len(self.classes) == 2, "only two classes can be swapped")
         first, *rest = self.fusion.tables
         # A tie goes to the first class, and one step keeps it with the class that had it.
-        tables = [Table.of(first.axes, SCORE_STEP - first.array)]
+        # Not in a stream, whose coarser scores would add the steps up.
+        tables = [Table.of(first.axes, SCORE_STEP * (self.stream is None) - first.array)]
         tables += [Table.of(table.axes, -table.array) for table in rest]
         return structs.replace(
             self,
@@ -192,11 +215,24 @@ class Model(
         found = frame.match(self.columns, by_name=self.named, needed=self.meanings)
         return found.reading(self._readers)
 
-    def transform(self, X: Any) -> Ints:
-        """What the sensors send: shape (rows, sensors), all zero for an unused sensor."""
+    def start(self) -> "Run":
+        """A stream model's nodes and centre with nothing in memory, to be fed rows in order."""
+        if self.stream is None:
+            raise ValueError(f"only a stream model has a state, and this is a {self.kind} model")
+        from fewbits.model.running import Run  # and Numba with it, which other models can spare
+
+        return Run(self)
+
+    def transform(self, X: Any, groups: Any = None) -> Ints:
+        """The sensors' codes: shape (rows, sensors), all zero for an unused sensor."""
+        if self.stream:
+            return self.start().transform(X, groups)
         if is_lazy(X):
             return self._lazily(self.transform, X, [sensor.name for sensor in self.sensors])
-        frame = self.frame(X)
+        return self.encoded(self.frame(X))
+
+    def encoded(self, frame: Frame) -> Ints:
+        """The codes of what the sensors cut."""
         codes = np.zeros((frame.rows, len(self.sensors)), dtype=np.int32, order="F")
 
         def fill(j: int) -> None:
@@ -208,43 +244,62 @@ class Model(
         thread_map(fill, used, worthwhile=frame.rows > _BLOCK_ROWS)
         return codes
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any, groups: Any = None) -> Array:
         """The class decided for each row."""
+        if self.stream:
+            return self.start().predict(X, groups)
         if is_lazy(X):
             return self._lazily(self.predict, X, ["prediction"])
         return self._from_scores(X, self._decide)
 
-    def predict_proba(self, X: Any) -> Floats:
+    def predict_proba(self, X: Any, groups: Any = None) -> Floats:
         """Shape (rows, classes); the likeliest class is the one that `predict` gives."""
+        if self.stream:
+            return self.start().predict_proba(X, groups)
         if is_lazy(X):
             return self._lazily(self.predict_proba, X, [f"probability_{c}" for c in self.classes])
         return self._from_scores(X, self.calibration.probabilities)
 
-    def decision_function(self, X: Any) -> Floats:
+    def decision_function(self, X: Any, groups: Any = None) -> Floats:
         """The discriminant γ, positive for the second class; with more classes, a score each."""
-        if is_lazy(X):
+        if self.stream:
+            scores = self.fused_scores(self.transform(X, groups), groups)
+        elif is_lazy(X):
             names = ["score"] if len(self.classes) == 2 else [f"score_{c}" for c in self.classes]
             return self._lazily(self.decision_function, X, names)
-        scores = self._from_scores(X, lambda scores: scores)
+        else:
+            scores = self._from_scores(X, lambda scores: scores)
         return scores[:, 0] if len(self.classes) == 2 else np.pad(scores, ((0, 0), (1, 0)))
 
-    def fuse(self, codes: Any) -> Array:
+    def fuse(self, codes: Any, groups: Any = None) -> Array:
         """What the centre decides from the codes alone; -1, NaN or None is a lost message."""
-        if is_lazy(codes):
+        if is_lazy(codes) and not self.stream:
             return lazily(self.fuse, codes, [*self.bits], ["prediction"])
-        return self._decide(self.fused_scores(codes))
+        return self._decide(self.fused_scores(codes, groups))
 
-    def fused_scores(self, codes: Any) -> Floats:
+    def fused_scores(self, codes: Any, groups: Any = None) -> Floats:
         """The scores behind `fuse`: shape (rows, classes - 1), relative to the first class."""
-        frame = Frame(codes).match([sensor.name for sensor in self.sensors], by_name=False)
-        received = {j: _received(self.sensors[j], frame) for j in self.fusion.levels}
+        if self.stream:
+            return self.start().scores(codes, groups)
+        rows, received = self.received(codes)
         if not any((column == LOST).any() for column in received.values()):
-            return self.fusion.scores(received, frame.rows)
+            return self.fusion.scores(received, rows)
         if self._has_room_for_lost:
-            return self.lossy_fusion.scores(received, frame.rows)
+            return self.lossy_fusion.scores(received, rows)
         shares = [sensor.shares for sensor in self.sensors]
-        each = (averaged_scores(t, shares, received, frame.rows) for t in self.fusion.tables)
+        each = (averaged_scores(t, shares, received, rows) for t in self.fusion.tables)
         return np.asarray(sum(each))
+
+    def received(self, codes: Any) -> tuple[int, dict[int, Ints]]:
+        """The number of rows, and the checked codes of each sensor that the fusion reads."""
+        frame = Frame(codes).match([sensor.name for sensor in self.sensors], by_name=False)
+        return frame.rows, {j: _received(self.sensors[j], frame) for j in self.fusion.levels}
+
+    def row_scores(self, codes: dict[int, Ints], rows: int) -> Floats:
+        """As `fusion.scores`, for codes that all arrived."""
+        if not self._has_few_patterns(rows):
+            return self.fusion.scores(codes, rows)
+        return self._pattern_scores.take(self._patterns(codes, rows), axis=0)
 
     @cached_property
     def _has_room_for_lost(self) -> bool:
@@ -327,11 +382,20 @@ class Model(
         ]
         lines[0] += f", event {self.positive!r}" * (self.positive is not None)
         lines += [f"  {self.alarms}"] * (self.alarms is not None)
+        lines += [f"  {self.stream}"] * (self.stream is not None)
+        if self.grouped or (self.ordered and not self.stream):
+            lines.append(f"  {_GROUPED if self.grouped else _ORDERED}")
+        memories = self.stream.memory_of if self.stream else {}
         for sensor in used:
             name = sensor.name if sensor.name.isprintable() else repr(sensor.name)
             rule = ""
             if isinstance(sensor.quantizer, GroupQuantizer):
                 rule = f", on a local score of {list(sensor.quantizer.columns)}"
+                rule += "".join(
+                    f"; {c!r}: {memories[c]}" for c in memories if c in sensor.quantizer.columns
+                )
+            elif sensor.quantizer.column in memories:
+                rule = f", {memories[sensor.quantizer.column]}"
             lines.append(f"  {name}: {sensor.bits} bit{'s' * (sensor.bits != 1)}{rule}")
             labels = level_labels(sensor.quantizer, most=6)
             lines += [f"    {level}: {label}" for level, label in enumerate(labels)]
@@ -354,24 +418,28 @@ class Model(
     def _from_scores(self, X: Any, finish: Callable[[Floats], Array]) -> Array:
         frame, levels = self.frame(X), self.fusion.levels
         encoders = {j: self.sensors[j].quantizer.encoder(frame) for j in levels}
-        # With more rows than patterns of codes, finishing each pattern once is less work.
-        by_pattern = None
-        if levels and math.prod(levels.values()) <= min(frame.rows, 2**18):
-            by_pattern = finish(self._pattern_scores)
+        by_pattern = finish(self._pattern_scores) if self._has_few_patterns(frame.rows) else None
 
         def run(rows: slice) -> Array:
             codes = {j: encode(rows) for j, encode in encoders.items()}
             if by_pattern is None:
                 return finish(self.fusion.scores(codes, rows.stop - rows.start))
-            pattern = np.zeros(rows.stop - rows.start, dtype=np.int32)
-            for j, count in levels.items():
-                pattern *= count
-                pattern += codes[j]
-            return by_pattern.take(pattern, axis=0)
+            return by_pattern.take(self._patterns(codes, rows.stop - rows.start), axis=0)
 
         if frame.rows <= _BLOCK_ROWS:
             return run(slice(0, frame.rows))
         return np.concatenate(thread_map(run, blocks(frame.rows, _BLOCK_ROWS)))
+
+    def _has_few_patterns(self, rows: int) -> bool:
+        """With more rows than patterns of codes, scoring each pattern once is less work."""
+        return 1 < math.prod(self.fusion.levels.values()) <= min(rows, 2**18)
+
+    def _patterns(self, codes: dict[int, Ints], rows: int) -> Ints:
+        patterns = np.zeros(rows, dtype=np.int32)
+        for j, count in self.fusion.levels.items():
+            patterns *= count
+            patterns += codes[j]
+        return patterns
 
     @cached_property
     def _pattern_scores(self) -> Floats:

@@ -1,6 +1,7 @@
 """Keep in a model how its training file was written, as far as that bears on a decision."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import partial
 
 from msgspec import structs
 
@@ -19,15 +20,24 @@ def remembered(model: Model, conventions: Conventions) -> Model:
             spellings = tuple(pair for pair in own.spellings if pair[1] in known)
             notations.append(structs.replace(own, spellings=spellings))
     codes = missing_codes(conventions)
-    sensors = (structs.replace(s, quantizer=_heeding(s.quantizer, codes)) for s in model.sensors)
+    # A memory passes over such a code, and what it gives is no reading.
+    skipped = model.stream.memory_of if model.stream else {}
+    heeding = partial(_heeding, codes, skipped)
+    sensors = (structs.replace(s, quantizer=heeding(s.quantizer)) for s in model.sensors)
     kept = structs.replace(conventions, columns=tuple(notations))
     return structs.replace(model, sensors=tuple(sensors), conventions=kept)
 
 
-def _heeding(quantizer: Quantizer, codes: Sequence[float]) -> Quantizer:
+def _heeding(codes: Sequence[float], skipped: Collection[str], quantizer: Quantizer) -> Quantizer:
     if isinstance(quantizer, GroupQuantizer):
-        return structs.replace(quantizer, parts=tuple(_heeding(p, codes) for p in quantizer.parts))
-    if not isinstance(quantizer, NumericQuantizer) or quantizer.levels == 1:
+        return structs.replace(
+            quantizer, parts=tuple(_heeding(codes, skipped, p) for p in quantizer.parts)
+        )
+    if (
+        not isinstance(quantizer, NumericQuantizer)
+        or quantizer.levels == 1
+        or quantizer.column in skipped
+    ):
         return quantizer
     special = quantizer.special_levels | dict.fromkeys(codes, quantizer.missing)
     return structs.replace(quantizer, special=tuple((repr(c), k) for c, k in special.items()))

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fewbits.arrays import Flags, Floats, Ints
-from fewbits.search.jit import kernel, leaf
+from fewbits.jit import kernel, leaf
 from fewbits.theory import Divergence, Loss, equivalent
 
 _OCTAVES = 32  # on each side of a ratio of one

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fewbits.arrays import Floats
+from fewbits.jit import inlined, vector_leaf, whole
 from fewbits.search.cost import Cost, pair_cost
-from fewbits.search.jit import inlined, vector_leaf, whole
 
 # What the statistics are, and what a cell costs.
 NEWTON = 0  # (gradient, curvature) pairs; minus twice the gain of a ridge Newton step

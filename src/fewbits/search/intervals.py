@@ -7,7 +7,7 @@ reading, skips to the one or two cuts that are near it.
 import numpy as np
 
 from fewbits.arrays import Array, Floats, Ints
-from fewbits.search.jit import kernel
+from fewbits.jit import kernel
 
 _BUCKET_BITS = 14
 

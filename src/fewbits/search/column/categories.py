@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
+from fewbits.jit import kernel
 from fewbits.search.column.limits import Limits
 from fewbits.search.column.ordered import best_bins
 from fewbits.search.column.runs import running_sums
 from fewbits.search.cost import Cost
-from fewbits.search.jit import kernel
 
 _ENUMERATED = 12  # categories; trying every grouping takes 3**n steps a level
 

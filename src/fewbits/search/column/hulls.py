@@ -7,7 +7,7 @@ to a cut, a corner of their hull is best. The lower hull is what pooling adjacen
 import numpy as np
 
 from fewbits.arrays import Flags, Floats, Ints
-from fewbits.search.jit import kernel, leaf
+from fewbits.jit import kernel, leaf
 
 _STRIDE = 32
 

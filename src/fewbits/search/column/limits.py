@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from fewbits.arrays import Flags, Floats, Ints
-from fewbits.search.jit import kernel, leaf
+from fewbits.jit import kernel, leaf
 
 _SLACK = 1e-11  # so that a bin of exactly the limit is not lost to rounding
 

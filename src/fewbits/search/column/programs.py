@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
+from fewbits.jit import ONE, ZERO, kernel, leaf
 from fewbits.search.cost import Cost, cell_cost, pair_cost
-from fewbits.search.jit import ONE, ZERO, kernel, leaf
 from fewbits.threads import blocks, thread_map
 
 _FAN_BITS = 2  # each node of the tree of starts has four children

@@ -3,8 +3,8 @@
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
+from fewbits.jit import ONE, ZERO, kernel, leaf
 from fewbits.search.column.limits import large_enough, size_between
-from fewbits.search.jit import ONE, ZERO, kernel, leaf
 
 _STRIDE = 32
 _LEAVES = 20

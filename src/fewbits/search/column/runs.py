@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewbits.arrays import Array, Floats, Ints
-from fewbits.search.jit import kernel
+from fewbits.jit import kernel
 from fewbits.threads import thread_map
 
 _THREADED_ROWS = 300_000

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
+from fewbits.jit import kernel
 from fewbits.search.column.limits import Limits, large_enough, size_between
 from fewbits.search.column.proposals import nearby, quantiles, splits, tree_cuts, turning_points
 from fewbits.search.column.trends import Spans, best_path
 from fewbits.search.cost import Cost, cell_cost
-from fewbits.search.jit import kernel
 
 _WIDE_ROUNDS = 3  # in which bins may still be split anywhere
 _SHRINK = 4  # of the window round each cut, from one round to the next

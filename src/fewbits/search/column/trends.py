@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
+from fewbits.jit import kernel
 from fewbits.search.column.limits import Limits, apart
-from fewbits.search.jit import kernel
 
 # The direction of each stretch of a trend, in order. A stretch may be empty.
 TRENDS: dict[str | None, Ints] = {

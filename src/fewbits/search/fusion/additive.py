@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import minimize
 
 from fewbits.arrays import Bytes, Floats, Ints
+from fewbits.jit import kernel
 from fewbits.search.fusion.logistic import logistic_terms, prior_scores
-from fewbits.search.jit import kernel
 from fewbits.search.patterns import Patterns
 from fewbits.threads import checkpoint
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
+from fewbits.jit import kernel
 from fewbits.search.fusion.logistic import group_sums, logistic_terms, prior_scores
-from fewbits.search.jit import kernel
 
 _MOST_DRIFT = 0.7  # in log-odds, between exact derivatives
 

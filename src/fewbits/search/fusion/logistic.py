@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from fewbits.arrays import Floats, Ints
-from fewbits.search.jit import inlined, kernel, vector_kernel
+from fewbits.jit import inlined, kernel, vector_kernel
 
 LONGEST_STEP = 2.0  # in log-odds; a quadratic model of the loss is worthless further out
 LEVEL_RIDGE = 0.3  # on a level's log-odds, which keeps those of a pure one finite

@@ -12,9 +12,9 @@ from scipy.linalg import cho_solve, cholesky, solve_triangular
 from scipy.optimize import lsq_linear
 
 from fewbits.arrays import Floats, Ints
+from fewbits.jit import kernel
 from fewbits.search.fusion.additive import gather, scatter
 from fewbits.search.fusion.logistic import logistic_terms
-from fewbits.search.jit import kernel
 from fewbits.threads import blocks, thread_map
 
 ROUNDS = 50

@@ -12,9 +12,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from fewbits.arrays import Floats
+from fewbits.jit import kernel
 from fewbits.search.fusion.backfit import Backfit
 from fewbits.search.fusion.logistic import LONGEST_STEP
-from fewbits.search.jit import kernel
 from fewbits.search.settings import Settings
 
 SWEEPS = 6
@@ -25,19 +25,19 @@ _FLAT = 0.01  # the precision of a mean that is all but free
 class Smoother:
     """`places[column]` puts its ordinary places in [0, 1], or is NaN for categories.
 
-    Any further places, such as missing, stand apart from those.
+    Any further places, such as missing, stand apart from those. A column's rows count for less by
+    its `inflation`.
     """
 
-    def __init__(self, fit: Backfit, places: Sequence[Floats], settings: Settings) -> None:
-        self.fit, self.places = fit, places
+    def __init__(
+        self, fit: Backfit, places: Sequence[Floats], inflation: Floats, settings: Settings
+    ) -> None:
+        self.fit, self.places, self.inflation = fit, places, inflation
         self.prior = np.geomspace(*settings.effect_variances, 8), settings.no_effect
 
     def evidence(self, column: int) -> float:
         """The log Bayes factor of a column's effect against none, given the other columns."""
-        fit = self.fit
-        return _refitted(
-            fit.histogram(column), fit.effect(column), self.places[column], *self.prior, 0.0
-        )[2]
+        return self._refitted(column, 0.0)[2]
 
     def refit(self, column: int, sweep: int) -> float:
         """Step towards the effect's posterior mean, and return its `evidence`.
@@ -47,11 +47,15 @@ class Smoother:
         """
         fit = self.fit
         share = min((sweep + 1) / 3, 1.0) if len(fit.scores) == 1 else 1.0
-        effect, shift, evidence = _refitted(
-            fit.histogram(column), fit.effect(column), self.places[column], *self.prior, share
-        )
+        effect, shift, evidence = self._refitted(column, share)
         fit.set(column, effect, shift)
         return evidence
+
+    def _refitted(self, column: int, share: float) -> tuple[Floats, Floats, float]:
+        histogram = self.fit.histogram(column) / self.inflation[column]
+        return _refitted(
+            histogram, self.fit.effect(column), self.places[column], *self.prior, share
+        )
 
 
 @kernel

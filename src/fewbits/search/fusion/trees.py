@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fewbits.arrays import Bytes, Floats, Ints
+from fewbits.jit import kernel, vector_kernel
 from fewbits.search.fusion.logistic import logistic_terms
-from fewbits.search.jit import kernel, vector_kernel
 from fewbits.search.patterns import Patterns
 from fewbits.search.settings import Settings
 from fewbits.threads import checkpoint

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from fewbits.arrays import Flags, Floats, Ints
+from fewbits.jit import kernel
 from fewbits.search.criteria import NEWTON, Criterion
 from fewbits.search.fusion.backfit import Backfit
 from fewbits.search.fusion.logistic import (
@@ -16,7 +17,6 @@ from fewbits.search.fusion.logistic import (
     probabilities,
 )
 from fewbits.search.fusion.smooth import SWEEPS, Smoother
-from fewbits.search.jit import kernel
 from fewbits.search.joint.budget import Maps
 from fewbits.search.joint.sample import Sample
 from fewbits.search.joint.scan import NO_CONTEXT, Stacked
@@ -88,7 +88,7 @@ def smoothed_masses(sample: Sample) -> Floats:
             groups.append((np.cumsum(np.append(is_first, True)) - 1).astype(np.uint16))
             places.append(centres[is_first] * (np.nan if freedom else 1))
         fit = Backfit(sample.ranks, groups, sample.masses)
-        smoother = Smoother(fit, places, sample.settings)
+        smoother = Smoother(fit, places, sample.inflation, sample.settings)
         for sweep, column in np.ndindex(SWEEPS + 2 * (sample.classes > 2), len(groups)):
             smoother.refit(column, sweep)
         # The model saw the classes weighted, which a row's own count must not inherit.

@@ -12,8 +12,8 @@ from typing import TypeAlias
 import numpy as np
 
 from fewbits.arrays import Bytes, Floats
+from fewbits.jit import vector_kernel, vector_leaf, whole
 from fewbits.search.criteria import NEWTON, Criterion, add_sums, total_cost
-from fewbits.search.jit import vector_kernel, vector_leaf, whole
 from fewbits.search.joint.unions import drop_slivers, reassign
 
 # What `improve_levels` does to a map.

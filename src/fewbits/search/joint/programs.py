@@ -3,8 +3,8 @@
 import numpy as np
 
 from fewbits.arrays import Bytes, Floats
+from fewbits.jit import vector_kernel, whole
 from fewbits.search.criteria import Criterion, add_sums, total_cost
-from fewbits.search.jit import vector_kernel, whole
 
 
 @vector_kernel

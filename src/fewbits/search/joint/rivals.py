@@ -38,7 +38,8 @@ _STEPS = 8  # of confidence, in which the other sensors' opinion is summed up
 
 def luck(sample: Sample, columns: Collection[int], error: float, rows: float) -> float:
     """The share of `rows` that new cuts in these columns may seem to decide better, by chance."""
-    freedom = sum(sample.freedom[j] for j in columns) * rows / sample.totals.sum()
+    rows /= float(max(sample.inflation[list(columns)], default=sample.inflation.min()))
+    freedom = float(sum(sample.freedom[j] for j in columns) * rows / sample.totals.sum())
     spread = math.sqrt(error * (1 - error) / rows)
     return spread * (0.5 + math.sqrt(freedom)) + len(columns) * error * union_price(rows) / rows
 

@@ -25,6 +25,8 @@ class Ranking(NamedTuple):
     ranks: Ints
     size: int
     freedom: float = 0.0  # how many class rates were read off the rows to put it in order
+    inflation: float = 1.0  # of the luck in its gains, where rows are not independent
+    surcharge: float = 0.0  # on each of its levels, in χ², for the messages that it would cost
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +36,8 @@ class Sample:
     ranks: Ints  # (columns, rows), uint16
     centres: Sequence[Floats]  # where each column's ordered intervals lie in [0, 1)
     freedom: Floats
+    inflation: Floats
+    surcharge: Floats
     labels: Bytes
     weights: Floats
     folds: Bytes
@@ -96,11 +100,18 @@ class Sample:
     def with_columns(self, columns: Sequence[int], new: Mapping[int, Ranking]) -> "Sample":
         """Some of the columns, with those at the places that `new` names replaced."""
         ranks, freedom = self.ranks[list(columns)], self.freedom[list(columns)]
-        centres = [self.centres[j] for j in columns]
+        centres, inflation = [self.centres[j] for j in columns], self.inflation[list(columns)]
         for j, column in new.items():
             ranks[j], freedom[j] = column.ranks, column.freedom
             centres[j] = _centres(column, self.weights / self.totals[self.labels])
-        return replace(self, ranks=ranks, centres=centres, freedom=freedom)
+        return replace(
+            self,
+            ranks=ranks,
+            centres=centres,
+            freedom=freedom,
+            inflation=inflation,
+            surcharge=self.surcharge[list(columns)],
+        )
 
     def reweighted(self, factors: Floats) -> "Sample":
         """With each class's weights multiplied."""
@@ -164,18 +175,24 @@ def make_sample(
     units: Floats,
     factors: Floats,
     settings: Settings,
+    folds: Ints | None = None,
 ) -> Sample:
-    """Merge equal rows, sort them by hash and deal them into folds.
+    """Merge equal rows, sort them by hash and deal them into folds, unless those are given.
 
     The result is then the same for any order of the rows, and for weights as for repeats. For each
     class, one row has the weight `units` as given, and `factors` in the sample.
     """
     hashes = row_hashes((column.ranks for column in columns), len(labels), settings.seed)
     labelled: Ints = hashes << np.uint64(8) | labels
+    if folds is not None:
+        labelled = labelled << np.uint64(2) | folds.astype(np.uint64)
     keys, first, merged = np.unique(labelled, return_index=True, return_inverse=True)
     counts = summed(merged, weights) / units[labels[first]]
-    rows, folds, counts = _deal(keys, counts, settings.seed)
-    rows = first[rows]
+    if folds is None:
+        rows, folds, counts = _deal(keys, counts, settings.seed)
+        rows = first[rows]
+    else:
+        rows, folds = first, folds[first].astype(np.uint8)
     columns = [column._replace(ranks=column.ranks.take(rows)) for column in columns]
     labels = labels[rows].astype(np.uint8)
     balanced = counts / summed(labels, counts)[labels]
@@ -183,6 +200,8 @@ def make_sample(
         np.array([column.ranks for column in columns]),
         [_centres(column, balanced) for column in columns],
         np.array([column.freedom for column in columns], np.float64),
+        np.array([column.inflation for column in columns], np.float64),
+        np.array([column.surcharge for column in columns], np.float64),
         labels,
         counts * factors[labels],
         folds,

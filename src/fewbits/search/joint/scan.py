@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fewbits.arrays import Bytes, Floats, Ints
+from fewbits.jit import kernel, whole
 from fewbits.search.criteria import Criterion
 from fewbits.search.fusion.logistic import group_sums
-from fewbits.search.jit import kernel, whole
 from fewbits.search.joint.levels import improve_levels
 
 

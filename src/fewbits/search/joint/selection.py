@@ -41,7 +41,8 @@ class _CrossValidation:
 
     def __init__(self, sample: Sample, kinds: Collection[str]) -> None:
         self.sample, self.kinds = sample, kinds
-        folds = min(max(round(FOLDS * sample.settings.held_out_rows / sample.rows), 1), FOLDS)
+        worth = sample.rows / sample.inflation.max()
+        folds = min(max(round(FOLDS * sample.settings.held_out_rows / worth), 1), FOLDS)
         self.trains = [sample.subset(np.flatnonzero(sample.folds != f)) for f in range(folds)]
         self.designs = dict.fromkeys(product(_families(kinds), self.trains), NO_DESIGNS)
 

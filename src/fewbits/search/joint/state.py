@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fewbits.arrays import Bytes, Floats, Ints
+from fewbits.jit import kernel, whole
 from fewbits.search.criteria import Criterion
-from fewbits.search.jit import kernel, whole
 from fewbits.search.joint.budget import Maps
 from fewbits.search.joint.levels import CENTRE
 from fewbits.search.joint.sample import Sample
@@ -100,6 +100,12 @@ def price_table(prices: Prices, sample: Sample) -> Floats:
     table[:, [0, 2]] *= np.interp(np.log(cuts), np.log([1, 40]), [0.35, 1])[:, None]
     table[:, 1] *= sample.grain
     table[:, 4] = prices.category * np.maximum(sample.freedom - 1, 0)
+    # Dependent rows bring more luck. A column pays for it to be used at all, and for each union.
+    table[:, 4] = table[:, 4] * sample.inflation + (table[:, 0] - table[:, 2]) * (
+        sample.inflation - 1
+    )
+    table[:, [1, 3]] *= sample.inflation[:, None]
+    table[:, 0] += sample.surcharge
     return table
 
 

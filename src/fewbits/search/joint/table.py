@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from fewbits.arrays import Bytes, Floats, Ints, summed
+from fewbits.jit import kernel
 from fewbits.search.criteria import Criterion, total_cost
-from fewbits.search.jit import kernel
 from fewbits.search.joint.budget import Maps
 from fewbits.search.joint.programs import best_intervals
 from fewbits.search.joint.sample import Sample

@@ -8,8 +8,8 @@ import math
 import numpy as np
 
 from fewbits.arrays import Bytes, Floats
+from fewbits.jit import vector_kernel, vector_leaf, whole
 from fewbits.search.criteria import Criterion, cell_cost
-from fewbits.search.jit import vector_kernel, vector_leaf, whole
 from fewbits.search.joint.programs import cheapest_path
 
 _NUDGE = 1e-3

@@ -119,7 +119,7 @@ def _best_response(
     prices: tuple[float, float], ranking: Ranking, costs: Floats
 ) -> tuple[float, Bytes]:
     """The cheapest map. A cut that opens a level costs far less than one that forms a union."""
-    ranks, size, _ = ranking
+    ranks, size, *_ = ranking
     by_interval, found = np.column_stack([summed(ranks, column, size) for column in costs.T]), []
     for price in np.geomspace(*prices, 4):
         level_of = np.zeros(size, np.uint8)

@@ -19,7 +19,10 @@ def screened(
     """Backfit the columns, less those with too little evidence both alone and with the others."""
     fit = rows.backfit(columns)
     places = [np.linspace(0, 1, c.ordinary) * (np.nan if c.categorical else 1) for c in columns]
-    smoother, useful = Smoother(fit, places, settings), list(range(len(columns)))
+    smoother, useful = (
+        Smoother(fit, places, np.ones(len(columns)), settings),
+        list(range(len(columns))),
+    )
     needed, alone = (
         np.log(max(rows.rarer / settings.few_events, 1)),
         [*map(smoother.evidence, useful)],

@@ -78,10 +78,12 @@ def _compiled(function: Function, **options: Any) -> Function:
 
 @cache
 def _fingerprint(module: str) -> str:
-    """A digest of a module's source, and that of every module of `search` that it builds on."""
-    path = Path(__file__).parent.joinpath(*module.split(".")[2:])
+    """A digest of a module's source, and of those that its kernels can build on."""
+    path = Path(__file__).parent.joinpath(*module.split(".")[1:])
     source = (path / "__init__.py" if path.is_dir() else path.with_suffix(".py")).read_bytes()
-    imported = re.findall(r"^from (fewbits\.search\.[\w.]+)", source.decode(), re.MULTILINE)
+    imported = re.findall(
+        r"^from (fewbits\.(?:search\.[\w.]+|jit|model\.memory))", source.decode(), re.MULTILINE
+    )
     return hashlib.sha256(source + "".join(map(_fingerprint, imported)).encode()).hexdigest()[:12]
 
 

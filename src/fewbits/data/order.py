@@ -1,0 +1,107 @@
+"""Tell a log from independent rows, which may have been sorted.
+
+In a log the class persists, and so does some column beyond what the class explains. Sorting makes
+neighbours alike too, but only through its keys. So those are found first, and rows are compared
+only with neighbours that share them.
+"""
+
+import numpy as np
+
+from fewbits.arrays import Array, Flags, Floats, Ints, summed
+from fewbits.data.training import Training
+from fewbits.model import Categories
+
+_FEWEST_ROWS = 200
+_MOST_CELLS = 400_000  # that are looked at
+_WINDOWS = 8
+_ALIKE = 0.2  # a correlation between neighbours that is worth heeding
+_SURE = 5.0  # standard errors, so that luck never makes a log
+_CHUNK = 32  # rows, over which a key with no ties hardly changes
+
+
+def is_log(rows: Training) -> bool:
+    count, labels = len(rows.labels), rows.labels
+    if count < _FEWEST_ROWS or not _persists(labels[: 2**20]):
+        return False
+    size = int(np.clip(_MOST_CELLS // len(rows.frame.names), 2000, 20_000))
+    if count > size:
+        starts = np.linspace(0, count - size // _WINDOWS, _WINDOWS).astype(np.intp)
+        rows = rows.subset((starts[:, None] + np.arange(size // _WINDOWS)).ravel())
+    # A row that is listed twice running is one row with a weight.
+    rows = rows.subset(np.flatnonzero(_starts(rows.hashes(0)) | _starts(rows.labels)))
+    if len(rows.labels) < _FEWEST_ROWS:
+        return False
+    columns = [_as_numbers(rows.column(name)) for name in rows.frame.names]
+    strata, columns, is_chunked = _unsorted(rows.labels, columns)
+    classes = [rows.labels == k for k in np.unique(rows.labels)]
+    changes = _starts(rows.labels) & ~_starts(strata)
+    if (is_chunked or changes.any()) and not _are_alike(np.array(classes, float), strata):
+        return False
+    cells = np.unique(strata * 256 + rows.labels, return_inverse=True)[1]
+    ranks = (np.unique(column, return_inverse=True)[1] for column in columns)
+    return any(_are_alike(own[None].astype(float), cells) for own in ranks)
+
+
+def _persists(labels: Ints) -> bool:
+    """Whether neighbours share a class more often than chance has it. Most data stops here."""
+    shares = np.bincount(labels) / len(labels)
+    return bool(np.mean(labels[1:] != labels[:-1]) < (1 - _ALIKE) * (1 - shares @ shares))
+
+
+def _unsorted(labels: Ints, columns: list[Floats]) -> tuple[Ints, list[Floats], bool]:
+    """Runs of rows that share every key, and the columns that are neither keys nor clocks.
+
+    A key with few ties leaves short chunks of rows instead, which the last value tells.
+    """
+    starts = np.arange(len(labels)) == 0
+    while True:
+        strata = np.cumsum(starts) - 1
+        keys = (c for c in (labels.astype(float), *columns) if _is_key(c, strata, starts))
+        if (key := next(keys, None)) is None:
+            return strata, columns, False
+        columns = [column for column in columns if column is not key]
+        if _is_clock(key, starts):
+            continue
+        if 4 * np.count_nonzero(starts | _starts(key)) > len(labels):
+            return np.cumsum(starts | (np.arange(len(labels)) % _CHUNK == 0)) - 1, columns, True
+        starts |= _starts(key)
+
+
+def _is_key(column: Floats, strata: Ints, starts: Flags) -> bool:
+    """Whether it changes within strata, and only one way, or never comes back to a value."""
+    steps = np.diff(column)[~starts[1:]]
+    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    if not (rises and falls) or 8 * (rises + falls) > len(column):
+        return bool(rises) != bool(falls)
+    runs = starts | _starts(column)
+    return len({*zip(strata[runs], column[runs], strict=True)}) == int(runs.sum())
+
+
+def _is_clock(column: Floats, starts: Flags) -> bool:
+    steps = np.abs(np.diff(column)[~starts[1:]])
+    usual = np.median(steps)
+    return bool(usual > 0 and np.mean(np.abs(steps - usual) <= usual / 10) > 0.5)
+
+
+def _are_alike(series: Floats, cells: Ints) -> bool:
+    """Whether neighbours in one cell lie on the same side of that cell's mean."""
+    left = np.array([own - (summed(cells, own) / summed(cells, None))[cells] for own in series])
+    is_pair = cells[1:] == cells[:-1]
+    products = (left[:, 1:] * left[:, :-1]).sum(axis=0)[is_pair]
+    squares = (left[:, 1:] ** 2 + left[:, :-1] ** 2).sum(axis=0)[is_pair].sum() / 2
+    return bool(products.sum() > max(_ALIKE * squares, _SURE * np.linalg.norm(products), 1e-9))
+
+
+def _starts(values: Array) -> Flags:
+    """Where a run of equal values begins. Missing readings are equal."""
+    differs = (values[1:] != values[:-1]) & (
+        (values[1:] == values[1:]) | (values[:-1] == values[:-1])
+    )
+    return np.append(True, differs)
+
+
+def _as_numbers(column: Array | Categories) -> Floats:
+    """Infinities are kept finite, so that steps between them are numbers."""
+    if isinstance(column, Categories):
+        return np.where(column.indices < 0, np.nan, column.indices)
+    return np.asarray(np.clip(column.astype(np.float64), -1e300, 1e300))
