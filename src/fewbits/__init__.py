@@ -14,6 +14,7 @@ _HOMES = {
     "JointClassifier": "fewbits.estimators.joint",
     "Model": "fewbits.model",
     "Scorecard": "fewbits.estimators.scorecard",
+    "StreamClassifier": "fewbits.estimators.stream",
     "design": "fewbits.detection",
     "evaluate": "fewbits.analysis.evaluation",
     "frontier": "fewbits.analysis.frontier",

@@ -16,6 +16,7 @@ from fewbits.model.quantizers import (
     bits_for,
     cut_between,
     parts_of,
+    silenced,
 )
 
 __all__ = [
@@ -44,4 +45,5 @@ __all__ = [
     "cut_between",
     "load",
     "parts_of",
+    "silenced",
 ]

@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from fewbits.arrays import Array, Floats, Ints
 from fewbits.model.frames import Frame, Value
-from fewbits.model.fusion import Fusion
+from fewbits.model.fusion import Fusion, Table
 from fewbits.model.limits import MAX_CATEGORIES, MAX_LEVELS, require
 
 Encoder: TypeAlias = Callable[[slice], Ints]  # the codes of a block of a frame's rows
@@ -204,3 +204,17 @@ Quantizer: TypeAlias = NumericQuantizer | CategoricalQuantizer | GroupQuantizer
 def parts_of(quantizer: Quantizer) -> tuple[ColumnQuantizer, ...]:
     """The quantizer of each column that a sensor reads."""
     return quantizer.parts if isinstance(quantizer, GroupQuantizer) else (quantizer,)
+
+
+def silenced(quantizer: Quantizer) -> Quantizer:
+    """The quantizer of the same columns that sends nothing."""
+    if not isinstance(quantizer, GroupQuantizer):
+        return _silenced_part(quantizer)
+    rule, output = Fusion((Table.of((), np.zeros(1)),)), NumericQuantizer(quantizer.output.column)
+    return GroupQuantizer(tuple(map(_silenced_part, quantizer.parts)), rule, output)
+
+
+def _silenced_part(part: ColumnQuantizer) -> ColumnQuantizer:
+    if isinstance(part, NumericQuantizer):
+        return NumericQuantizer(part.column)
+    return CategoricalQuantizer(part.column, pooled=1.0, text=part.holds_text)

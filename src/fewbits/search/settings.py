@@ -26,6 +26,14 @@ class Growth(NamedTuple):
     luck: float = 0.0  # and the least amount of it, which chance alone could remove
 
 
+class Recall(NamedTuple):
+    """A kind of memory for a node: over 2**`mean` and 2**`spread` rows, with a band in noises."""
+
+    mean: int = 0
+    spread: int = 0
+    band: float = 0.0
+
+
 class Settings(NamedTuple):
     seed: int = 0
 
@@ -91,6 +99,18 @@ class Settings(NamedTuple):
     shift_price: float = 0.005  # in detections, so that of equal detectors the unshifted wins
     trades: int = 3  # rounds of moving cuts for detections, where thresholds alone are too coarse
     backup_share: float = 0.1  # of the risk of a false proof, spent on the plain fit as well
+
+    # Streams
+    recalls: tuple[Recall, ...] = (*map(Recall, (0, 2, 3, 4, 6)), Recall(3, 3), Recall(5, 5))
+    brief_mean: int = 2  # tried on every column at once, and the centre can remember the rest
+    quiet_recalls: tuple[Recall, ...] = (  # where messages are dear
+        *(Recall(mean, 0, band) for mean in (0, 2, 4, 6) for band in (0, 1)),
+        Recall(3, 3, 1),
+        Recall(5, 5, 1),
+    )
+    message_prices: tuple[float, ...] = (0.1, 0.4)  # of the whole budget, in χ² a row
+    switches: tuple[float, ...] = (2.0, 4.0, 8.0, 16.0, 32.0, 64.0)  # from a blip to a long dwell
+    heartbeats: tuple[int, ...] = (256, 64, 16, 4)  # a shorter one must show that it helps
 
     # Scorecards
     card_label_share: float = 0.3

@@ -1,0 +1,5 @@
+"""A stream's fit: the joint search on what nodes remember, and a centre that remembers too."""
+
+from fewbits.fitting.stream.fit import Sending as Sending
+from fewbits.fitting.stream.fit import TooFewMessages as TooFewMessages
+from fewbits.fitting.stream.fit import fit_stream as fit_stream

@@ -1,0 +1,236 @@
+"""A stream's fit, from top to bottom.
+
+The joint search runs on the readings as they are, and then as nodes might remember them. Each
+design gets the centre that suits it, and memory stays only if held-out blocks show that it helps.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from fewbits.data.source import InMemory
+from fewbits.data.training import Training
+from fewbits.data.weights import Evidence
+from fewbits.fitting.joint import Progress, fit_joint
+from fewbits.fitting.request import Request
+from fewbits.fitting.stream.assembly import stream_model
+from fewbits.fitting.stream.log import Log
+from fewbits.fitting.stream.memories import Bank, Memories, blank_memories, crossings, recalling
+from fewbits.fitting.stream.quieting import quieter
+from fewbits.fitting.stream.trials import Design, Judge, Trial, is_better
+from fewbits.model import Model
+from fewbits.search.joint.plan import FUSIONS
+from fewbits.search.joint.sample import FOLDS
+from fewbits.search.settings import Recall
+
+_JUDGED_ROWS = 120_000
+_BANK_CELLS = 1_500_000
+_FEWEST_BANK_ROWS = 3000
+
+
+class Sending(NamedTuple):
+    """The most messages a row, and the rows of silence after which a sensor sends again."""
+
+    messages: float | None = None
+    heartbeat: int | str | None = "auto"
+
+
+class TooFewMessages(ValueError):
+    """No design that does better than the commonest class is so quiet."""
+
+
+class _Candidate(NamedTuple):
+    fitted: Model  # by the joint search
+    trial: Trial
+    is_intact: bool  # whether its sensors are still those of that fit
+
+
+def fit_stream(
+    rows: Training, request: Request, sending: Sending, progress: Progress | None = None
+) -> Model:
+    """`rows` are seen as a log. The request's `dropout` is that of messages, not of rows."""
+    report, settings = progress or (lambda stage, done: None), request.settings
+    evidence = Evidence.of(InMemory(rows), rows)
+    layout, plan = request.planned(rows, evidence)
+    whole = Log.of(rows, evidence.factors, settings.seed)
+    log, categorical = whole.some(_JUDGED_ROWS), request.categorical_in(rows)
+    read = (
+        name
+        for own, levels in zip(layout.columns.values(), plan.budget.levels, strict=True)
+        for name in own
+        if levels > 1 and name not in categorical
+    )
+    judge = Judge(FUSIONS[request.fusion], [link.dropout for link in plan.links], settings)
+    search = _Search(
+        whole, log, replace(request, dropout=0.0), sending, judge, blank_memories(log, read)
+    )
+    if len(log) < settings.fewest_rows or len(np.unique(log.blocks % FOLDS)) < FOLDS:
+        raise ValueError(
+            f"a stream needs {settings.fewest_rows} rows at the least, not {len(log)} sample(s)"
+        )
+
+    report("searching the readings as they are", 0.0)
+    plain = search.candidate({})
+    best, least = search.within_budget(plain)
+    is_loud = best is not plain
+    for done, (memories, price) in enumerate(search.proposals(plan.budget.total, is_loud), 1):
+        report("searching what nodes may remember", done / 4)
+        rival, _ = search.within_budget(search.candidate(memories, price))
+        best = _preferred(best, rival, is_loud)
+    if best is None:
+        raise TooFewMessages(
+            f"messages={sending.messages:g} cannot be met by any design that does better than the "
+            f"commonest class: the least that can is {_rounded_up(least):g}"
+        )
+
+    report("settling each sensor's memory", 0.9)
+    best = search.settled(best)
+    model = stream_model(best.fitted, search.on_every_row(best.trial), judge, best.is_intact)
+    report("done", 1.0)
+    return model
+
+
+@dataclass(frozen=True)
+class _Search:
+    whole: Log
+    log: Log  # on which designs are judged
+    request: Request
+    sending: Sending
+    judge: Judge
+    blanks: Memories
+
+    def proposals(self, bits: int, is_loud: bool) -> Iterator[tuple[Memories, float]]:
+        """Memories to fit under, each with the price of a message."""
+        settings = self.request.settings
+        if not (self.blanks and settings.recalls):
+            return
+        recalls = settings.quiet_recalls if is_loud else settings.recalls
+        most = max(_BANK_CELLS // (len(self.blanks) * len(recalls)), _FEWEST_BANK_ROWS)
+        bank = Bank.of(self.log.some(most), self.blanks, recalls, settings)
+        if is_loud:
+            for share in settings.message_prices:
+                price = share / max(self.sending.messages or 0, 1e-9)
+                yield bank.chosen(bits, price), price
+            return
+        brief = Recall(settings.brief_mean)
+        yield {name: recalling(self.log, own, brief) for name, own in self.blanks.items()}, 0.0
+        if chosen := bank.chosen(bits, 0.0):
+            yield chosen, 0.0
+
+    def candidate(self, memories: Memories, price: float = 0.0) -> _Candidate:
+        seen = self.whole.seen(memories)
+        surcharges = {n: price * crossings(seen.column(n)) for n in seen.frame.names if price}
+        fitted = fit_joint(InMemory(seen), replace(self.request, surcharges=surcharges)).model
+        used = {j: sensor.quantizer for j, sensor in enumerate(fitted.sensors) if sensor.levels > 1}
+        cut = {name: memory for name, memory in memories.items() if name in fitted.meanings}
+        heartbeat = self.sending.heartbeat
+        design = Design.of(self.log, used, cut, None if isinstance(heartbeat, str) else heartbeat)
+        if not self._chooses_heartbeat(design):
+            return _Candidate(fitted, self.judge.tried(design), True)
+        longest, *shorter = self.request.settings.heartbeats
+        best = self.judge.tried(replace(design, heartbeat=longest))
+        for heartbeat in shorter:
+            trial = self.judge.tried(replace(design, heartbeat=heartbeat), best)
+            best = trial if trial.beats(best) else best
+        return _Candidate(fitted, best, True)
+
+    def within_budget(self, candidate: _Candidate) -> tuple[_Candidate | None, float]:
+        """The candidate made quiet enough, if it is of any use then; and else the least budget."""
+        trial = candidate.trial
+        if self._fits(trial.design):
+            return candidate, trial.design.messages
+        totals = self.log.rows.totals * self.log.factors
+        blind, least, fitting = totals.sum() - totals.max(), trial.design.messages, []
+        slows = self._chooses_heartbeat(trial.design)
+        for steps in quieter(self.judge, trial, self.blanks, slows=slows):
+            useful = [step for step in steps if step.errors < blind]
+            least = min([least, *(step.design.messages for step in useful)])
+            fitting += [step for step in useful if self._fits(step.design)]
+            if len(steps) == 1 and fitting and fitting[-1] is steps[0]:
+                break
+        if not fitting:
+            is_useless = not is_better(trial.errors, self._blind_errors(), self.log)
+            silent = Design.of(self.log, {}, {}, None)
+            return _Candidate(
+                candidate.fitted, self.judge.tried(silent), False
+            ) if is_useless else None, least
+        design = min(fitting, key=lambda step: step.errors).design
+        return _Candidate(candidate.fitted, self.judge.tried(design), False), least
+
+    def settled(self, candidate: _Candidate) -> _Candidate:
+        """Each sensor forgets, if that is no worse; or else tries a shorter and a longer mean."""
+        trial = candidate.trial
+        if not trial.design.memories:
+            return candidate
+        best = self.judge.tried(trial.design, trial._replace(tuning=trial.tuning._replace(trees=0)))
+        for sensor, quantizer in trial.design.quantizers.items():
+            own = {n: m for n, m in best.design.memories.items() if n in quantizer.columns}
+            for memories in _nearby(own):
+                if self._fits(design := best.design.remembering(sensor, memories)):
+                    other = self.judge.tried(design, best)
+                    if other.beats(best) or (
+                        not memories and other.errors.sum() <= best.errors.sum()
+                    ):
+                        best = other
+                        break
+        if best.design is trial.design:
+            return candidate
+        return _Candidate(candidate.fitted, self.judge.tried(best.design), False)
+
+    def on_every_row(self, trial: Trial) -> Trial:
+        """A long log was judged on some of its rows, and the budget holds for all of them."""
+        if self.whole is self.log:
+            return trial
+        design = trial.design
+        trial = trial._replace(
+            design=Design.of(self.whole, design.quantizers, design.memories, design.heartbeat)
+        )
+        if self._fits(trial.design):
+            return trial
+        path = quieter(self.judge, trial, self.blanks, slows=self._chooses_heartbeat(design))
+        quiet = (step.design for steps in path for step in steps if self._fits(step.design))
+        return trial._replace(design=next(quiet, Design.of(self.whole, {}, {}, None)))
+
+    def _fits(self, design: Design) -> bool:
+        return self.sending.messages is None or design.messages <= self.sending.messages
+
+    def _chooses_heartbeat(self, design: Design) -> bool:
+        return self.sending.heartbeat == "auto" and any(
+            self.judge.dropouts[j] for j in design.codes
+        )
+
+    def _blind_errors(self) -> np.ndarray:
+        log = self.log
+        commonest = np.argmax(log.rows.totals * log.factors)
+        return log.by_block(log.weights * (log.rows.labels != commonest))
+
+
+def _preferred(
+    best: _Candidate | None, rival: _Candidate | None, is_loud: bool
+) -> _Candidate | None:
+    """More memory must win clearly, unless the budget calls for it anyway."""
+    if best is None or rival is None:
+        return best or rival
+    wins = (
+        rival.trial.errors.sum() < best.trial.errors.sum()
+        if is_loud
+        else rival.trial.beats(best.trial)
+    )
+    return rival if wins else best
+
+
+def _nearby(memories: Memories) -> Iterator[Memories]:
+    if memories:
+        yield {}
+    for step in (-1, 1):
+        if memories and all(0 < own.mean + step <= 8 for own in memories.values()):
+            yield {n: structs.replace(m, mean=m.mean + step) for n, m in memories.items()}
+
+
+def _rounded_up(number: float) -> float:
+    unit = 10.0 ** (math.floor(math.log10(number)) - 1)
+    return float(f"{math.ceil(number / unit) * unit:.3g}")

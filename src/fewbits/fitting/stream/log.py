@@ -1,0 +1,78 @@
+"""Training rows as a stream meets them: one after another, and afresh in each stretch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from fewbits.arrays import Array, Floats, Ints, summed
+from fewbits.data.dependence import BLOCKS, blocks_of
+from fewbits.data.sampling import taken
+from fewbits.data.training import Training
+from fewbits.model import Frame, Memory
+from fewbits.model.running import remembered
+from fewbits.search.joint.sample import FOLDS
+
+
+@dataclass(frozen=True)
+class Log:
+    rows: Training
+    stretches: Ints  # each row's, counted from 0
+    factors: Floats  # from a sample weight to a weight of evidence, by class
+    seed: int
+
+    @classmethod
+    def of(cls, rows: Training, factors: Floats, seed: int) -> "Log":
+        """Groups that took turns come one after another."""
+        stretches: Ints = np.zeros(len(rows.labels), np.int32)
+        if rows.groups is not None:
+            _, firsts, which = np.unique(rows.groups, return_index=True, return_inverse=True)
+            order = np.argsort(firsts[which], kind="stable")
+            rows, stretches = rows.subset(order), _numbered(which[order])
+        return cls(rows if rows.kept is None else taken(rows), stretches, factors, seed)
+
+    def __len__(self) -> int:
+        return len(self.stretches)
+
+    def some(self, most: int) -> "Log":
+        """At most so many rows, in long stretches from all over the log."""
+        if len(self) <= most:
+            return self
+        starts = np.linspace(0, len(self) - most // BLOCKS, BLOCKS).astype(np.intp)
+        chosen = (starts[:, None] + np.arange(most // BLOCKS)).ravel()
+        pieces = np.arange(len(chosen)) // (most // BLOCKS)
+        stretches = _numbered(self.stretches[chosen] * np.int64(BLOCKS) + pieces)
+        return replace(self, rows=taken(self.rows.subset(chosen)), stretches=stretches)
+
+    @cached_property
+    def blocks(self) -> Ints:
+        return blocks_of(self.rows, FOLDS, self.seed)
+
+    @cached_property
+    def weights(self) -> Floats:
+        return self.rows.weighed(self.factors)
+
+    def remembered(self, memory: Memory) -> Floats:
+        return remembered(memory, self.rows.numbers(memory.column), self.stretches)
+
+    def seen(self, memories: Mapping[str, Memory]) -> Training:
+        """The rows with some columns as their nodes remember them."""
+        frame = self.rows.frame
+        columns = {
+            n: self.remembered(memories[n]) if n in memories else frame.read(n) for n in frame.names
+        }
+        return replace(self.rows, frame=Frame.of(columns, len(self)))
+
+    def by_block(self, values: Array) -> Floats:
+        return summed(self.blocks, values)
+
+    def with_margin(self, counts: Array) -> float:
+        """The mean of a count in each row, plus its standard error between blocks."""
+        sums, sizes = self.by_block(counts), summed(self.blocks, None)
+        mean = sums.sum() / len(self)
+        return float(mean + np.linalg.norm(sums - mean * sizes) / len(self))
+
+
+def _numbered(values: Array) -> Ints:
+    return np.cumsum(np.append(False, values[1:] != values[:-1]), dtype=np.int32)
