@@ -120,10 +120,11 @@ def _postgres(types, rows, before):
     import psycopg
 
     with psycopg.connect(POSTGRES, autocommit=True) as connection, connection.cursor() as cursor:
-        _create(cursor, types, before)
-        with cursor.copy("COPY t FROM STDIN") as copy:
-            for row in rows:
-                copy.write_row(row)
+        with connection.transaction():  # in which a new table is filled in order
+            _create(cursor, types, before)
+            with cursor.copy("COPY t FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
         yield partial(_fetch, cursor)
 
 

@@ -13,6 +13,7 @@ from tiers import sweep
 from fewbits.export.dialects import DIALECTS
 from fewbits.model import CategoricalQuantizer, Conventions, Notation, NumericQuantizer
 from fewbits.model.meanings import BadCell
+from fewbits.model.remembering import remembered
 
 CUTS = (-1234.5, -12.0, -0.5, 0.007, 0.15, 0.575, 1.0, 1.234, 1.5, 15.0, 85.0, 1234.0, 1234.5, 1e6)
 MISSING = ["", " ", "NA", "NaN", "nan", " n/a ", "NULL", "None", "?", "-", "—", "\\N", None]
@@ -38,6 +39,7 @@ NEAR_MISSES += [
     "1.2.3",
     "1e999",
 ]
+NEAR_MISSES += ["- 9", "(1\x0c)"]
 
 
 def cuts(*at, **fields):
@@ -127,6 +129,13 @@ def test_a_typed_cell_is_never_parsed(dialect):
     assert_read(whole, dialect, ["1.234", "1,5"])
     assert_read(whole, dialect, [1234.0, -12.0], "DOUBLE PRECISION")
     assert_refused(whole, dialect, [1.234], "DOUBLE PRECISION")
+
+
+def test_a_number_that_means_missing_is_read_in_any_spelling(dialect):
+    model = remembered(model_of(cuts(*CUTS)), Conventions(missing=("-999.9",)))
+    assert in_sql(model, dialect, ["-999.9", " -999.90", "- 999.9", "-999.8"]) == [15, 15, 15, 1]
+    single = "FLOAT" if dialect == "mysql" else "REAL"
+    assert in_sql(model, dialect, [float(np.float32(-999.9))], single) == [15]
 
 
 def test_a_date_is_no_number(dialect):

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from random_models import model_of, probing_rows, random_fusion, random_model, thresholds
 from tiers import sweep
 
+from fewbits.export import sums
 from fewbits.export.dialects import DIALECTS
 from fewbits.model import (
     Axis,
@@ -225,13 +226,17 @@ def test_large_tables_are_looked_up_and_not_branched_on(name):
     assert branches(model_of(*thresholds(12, 0.5))) <= reading_alone
 
 
-@pytest.mark.slow
 def test_a_list_longer_than_a_literal_may_be_is_cut_up():
     values = list(range(-500, 500, 7))
     picked = dataclasses.replace(DIALECTS["sqlite"], longest_literal=100).pick("i", values)
     assert max(map(len, re.findall("'([^']*)'", picked))) == 100
     rows = np.arange(len(values))[:, None]
     assert run("sqlite", f"SELECT {picked} AS v FROM t", {"i": "INT"}, rows)["v"].tolist() == values
+
+
+def test_more_words_than_may_have_a_column_each(monkeypatch):
+    monkeypatch.setattr(sums, "_MOST_NAMED_WORDS", 2)
+    assert_agrees(trees(30, classes=3), "sqlite", np.random.default_rng(0).random((50, 12)))
 
 
 def test_twenty_reasons(dialect):
@@ -270,6 +275,11 @@ def test_spark_is_given_no_variable_and_tsql_only_national_text():
     assert re.findall(".'日本'", model.to_sql("t", "tsql")) == ["N'日本'"]
     with pytest.raises(ValueError, match=r"'\$\{c\}' for a variable"):
         model_of(NumericQuantizer("${c}", 2, (0.0,), (0, 1))).to_sql("t", "databricks")
+
+
+def test_redshift_is_asked_only_for_ascii_by_number():
+    query = model_of(*thresholds(1, 0.5)).to_sql("t", "redshift")
+    assert max(map(int, re.findall(r"CHR\((\d+)", query))) < 128  # any other would be NULL
 
 
 def test_a_column_that_mixes_text_and_numbers_is_refused():

@@ -5,7 +5,7 @@ what Python would make of a cell, it fails.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import NamedTuple, TypeAlias
 
@@ -122,8 +122,7 @@ class _Text(_Column):
             if math.isnan(number := _number_in(key)):
                 continue
             kinds = [number, int(number)] if number.is_integer() else [number]
-            levels = set(map(self._typed_level, kinds))
-            by_value[number] = levels.pop() if len(levels) == 1 else None
+            by_value[number] = _agreed(map(self._typed_level, kinds))
             if abs(number) >= 2**53 and math.isfinite(number):  # which has neighbours
                 by_value[number] = None
                 if key.removeprefix("-").isdecimal():
@@ -144,8 +143,7 @@ class _Text(_Column):
 
     def _typed_level(self, cell: Value) -> Level:
         """Refused where a version 1 model would pass over a category for its type alone."""
-        level = self.level_of(cell)
-        return level if level == self.level_of(text_of(cell)) else None
+        return _agreed(map(self.level_of, (cell, text_of(cell))))
 
 
 class _Number(_Column):
@@ -160,9 +158,8 @@ class _Number(_Column):
         self.unreadable = self.refusal("holds text that the query cannot read", self.printed)
 
     def reading(self) -> Reading:
-        # Python tries a plain cast before the words, so it may read such a word in two ways.
-        numerals = {
-            word: level if (level := self.level_of(word)) == self.level_of(f" {word}") else None
+        numerals = {  # such as -999, where that means missing
+            word: self._however_spaced(word)
             for word in self.meaning.words
             if word in _INFINITIES or any(map(str.isdigit, word))
         }
@@ -173,6 +170,10 @@ class _Number(_Column):
             *self._long_integers(),
         ]
         return Reading(self._stages(), clauses.cut(self.dialect, self.rule, self.x, branches))
+
+    def _however_spaced(self, word: str) -> Level:
+        """Python tries a plain cast before the words, so blanks could change what it reads."""
+        return _agreed(map(self.level_of, (word, f" {' '.join(word)} ")))
 
     def _stages(self) -> tuple[dict[str, Sql], ...]:
         dialect, numerals, mark = self.dialect, self.dialect.numerals, self.notation.decimal
@@ -256,6 +257,11 @@ class _Number(_Column):
         refusal = self.refusal("needs every digit of its categories, not", self.printed)
         is_near = clauses.equals_any(self.dialect, self.x, sorted(set(map(float, levels))))
         return [(is_near, case([*exact, (is_integer, quantizer.unseen)], refusal))]
+
+
+def _agreed(levels: Iterable[Level]) -> Level:
+    distinct = set(levels)
+    return distinct.pop() if len(distinct) == 1 else None
 
 
 def _number_in(text: str) -> float:

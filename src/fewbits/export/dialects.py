@@ -29,7 +29,7 @@ _SQLITE = Dialect(
     numerals=Numerals(
         is_plain="CAST({0} AS NUMERIC) = {0}",  # which converts the right side only if well formed
         is_dressed="CAST({1} AS NUMERIC) = {1} AND {0} NOT GLOB '*%[^)]*'\n"
-        "  AND ({0} NOT GLOB '*[()]*' OR {0} GLOB '([0-9]*)' AND {0} NOT GLOB '?*[()]*?')\n"
+        "  AND ({0} NOT GLOB '*[()]*' OR {0} GLOB '([0-9]*)' AND {0} NOT GLOB '?*[^0-9,.%]*?')\n"
         "  AND ({0} NOT GLOB '*,*' OR {0} NOT GLOB '*.*[,eE]*'\n"
         "    AND TRIM({0}, '+-(%)') || '.' GLOB PRINTF('%,d.*', LTRIM({1}, '+-')))",
         has="{0} GLOB '*[{1}]*'",
