@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Protocol, TypeAlias, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 
 from fewbits.arrays import Floats
 from fewbits.threads import thread_count, thread_pool
@@ -11,6 +11,8 @@ Key = TypeVar("Key")
 Result = TypeVar("Result")
 Task: TypeAlias = Callable[[], Result]
 Add: TypeAlias = Callable[[list[Result]], Result]
+# Takes a part's features, labels, weights and groups, as they were given, and its number.
+OfPart: TypeAlias = Callable[[Any, Any, Any, Any, int], Result]
 
 _FAN_IN = 8
 _MOST_AT_ONCE = 4  # each task holds its rows, so this bounds the memory on any machine

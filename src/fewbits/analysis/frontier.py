@@ -139,6 +139,7 @@ def frontier(
     *,
     tolerance: float = 0.005,
     sample_weight: Any = None,
+    groups: Any = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> Frontier:
@@ -152,7 +153,7 @@ def frontier(
     tolerance = real_number("tolerance", tolerance, 0, 1)
     request = request_of(classifier := JointClassifier(budgets[-1], **options))
     sample = request.settings.fusion_rows, request.settings.seed
-    intake = Intake.of(classifier, (X, y, sample_weight, None), sample, "joint")
+    intake = Intake.of(classifier, (X, y, sample_weight, groups), sample, "joint")
     source, rows, evidence = intake.source, intake.rows, intake.evidence
     _, plan = request.planned(rows, evidence)
     folds, worth = _folds(rows, evidence, request)

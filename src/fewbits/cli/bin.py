@@ -41,13 +41,15 @@ def command(
 
     from fewbits.files import write_table
 
+    if roles.groups is not None:
+        raise ValueError("bin takes each row for itself: pass --drop in place of --groups")
     check_outputs([data], file=output, table=table)
     settings = column_settings(monotone, min_share, special, decimals)
     with training_rows(data, roles, reading, scheduler, needs_two=True) as rows:
         from fewbits.estimators.binner import Binner
 
         binner = Binner(levels, divergence=divergence, **rows.options, **settings)
-        binner.fit(*rows.arguments)
+        binner.fit(*rows.arguments[:3])
     summary = binner.summary()
     tables = {name: binner.table(name) for name in summary["column"]}
     if output:

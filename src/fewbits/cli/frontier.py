@@ -47,13 +47,14 @@ def command(
     with training_rows(data, roles, reading, None, in_memory=True) as rows:
         from fewbits.analysis.frontier import frontier
 
-        X, y, weights = rows.arguments
+        X, y, weights, groups = rows.arguments
         found = frontier(
             X,
             y,
             [int(budget) for budget in bits.split(",")],
             tolerance=tolerance,
             sample_weight=weights,
+            groups=groups,
             progress=rows.progress,
             levels=levels,
             loss=loss,

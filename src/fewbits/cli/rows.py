@@ -14,9 +14,9 @@ if TYPE_CHECKING:
 
 
 class Rows(NamedTuple):
-    """An estimator takes `options`, and its `fit` takes `arguments`."""
+    """An estimator takes `options`, and its `fit` takes `arguments`: X, y, weights, groups."""
 
-    arguments: tuple[Any, Any, Any]
+    arguments: tuple[Any, Any, Any, Any]
     names: list[str]
     options: dict[str, Any]
     progress: Report
@@ -57,13 +57,13 @@ def training_rows(
     from fewbits.model.likeness import label_named
 
     with runner_at(scheduler, data) as runner, showing_progress() as progress:
-        arguments: tuple[Any, Any, Any]
+        arguments: tuple[Any, Any, Any, Any]
         if runner is not None or (not in_memory and data != "-" and is_large(data)):
             dataset = open_dataset(data, roles, reading, runner=runner, progress=progress)
-            schema, arguments = dataset.schema, (dataset, None, None)
+            schema, arguments = dataset.schema, (dataset, None, None, None)
         else:
             held = read_training(data, roles, reading)
-            schema, arguments = held.schema, (held.features, held.target, held.weights)
+            schema, arguments = held.schema, (held.features, held.target, held.weights, held.groups)
         options = {
             "categorical": schema.cast.having("--categorical"),
             "numeric": schema.cast.having("--numeric"),

@@ -1,6 +1,6 @@
-"""A Dask data frame, with its labels and weights, as parts."""
+"""A Dask data frame, with its labels, weights and groups, as parts."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -11,7 +11,7 @@ import dask.dataframe as dd
 from fewbits.cluster.graphs import summed
 from fewbits.model import Frame
 from fewbits.model.lazy import Opaque, as_lazy_frame, is_lazy, without_rows
-from fewbits.tasks import Add
+from fewbits.tasks import Add, OfPart
 
 Summary = TypeVar("Summary")
 
@@ -28,35 +28,34 @@ class FrameParts:
     features: Any
     labels: Any
     weights: Any
+    groups: Any
     target: str | None
+    grouping: str | None
     indexed: tuple[str, ...]  # those that came with an index, as an array does not
 
     @classmethod
-    def of(cls, X: Any, y: Any, sample_weight: Any) -> "FrameParts":
+    def of(cls, X: Any, y: Any, sample_weight: Any, groups: Any = None) -> "FrameParts":
         if y is None:
             raise ValueError("fit requires y to be passed, but the target y is None")
         features = as_lazy_frame(X)
-        labels = _beside(features, y, "y")
-        weights = None
-        if sample_weight is not None:
-            weights = _beside(features, sample_weight, "sample_weight")
-        name = labels.name if isinstance(y, dd.Series | dd.DataFrame) else None
-        given = {"X": X, "y": y, "sample_weight": sample_weight}
+        given = {"y": y, "sample_weight": sample_weight, "groups": groups}
+        beside: dict[str, Any] = {
+            k: None if c is None else _beside(features, c, k) for k, c in given.items()
+        }
         indexed = tuple(
-            key for key, own in given.items() if isinstance(own, dd.Series | dd.DataFrame)
+            k for k, own in ({"X": X} | given).items() if isinstance(own, dd.Series | dd.DataFrame)
         )
-        target = name if isinstance(name, str) and name else None
-        return cls(features, labels, weights, target, indexed)
+        names = (beside[key].name if key in indexed else None for key in ("y", "groups"))
+        target, grouping = (name if isinstance(name, str) and name else None for name in names)
+        labels, weights, groups = beside.values()
+        return cls(features, labels, weights, groups, target, grouping, indexed)
 
     @property
     def names(self) -> tuple[str, ...]:
         return Frame(without_rows(self.features)).names
 
     def over_parts(
-        self,
-        summary: Callable[[Any, Any, Any, int], Summary],
-        add: Add[Summary],
-        columns: Collection[str],
+        self, summary: OfPart[Summary], add: Add[Summary], columns: Collection[str]
     ) -> Summary:
         keys = [key for key in self.features.columns if str(key) in columns]
         # One task reads a partition and sums it up, so rows never move between workers.
@@ -66,6 +65,7 @@ class FrameParts:
                 self.labels,
                 self.features[keys] if keys else None,
                 self.weights,
+                self.groups,
                 meta=(None, object),
                 enforce_metadata=False,
                 transform_divisions=False,
@@ -75,17 +75,17 @@ class FrameParts:
 
 
 class _OfPartition(Opaque):
-    def __init__(
-        self, summary: Callable[[Any, Any, Any, int], Any], indexed: Collection[str]
-    ) -> None:
+    def __init__(self, summary: OfPart[Any], indexed: Collection[str]) -> None:
         super().__init__()
         self.summary, self.indexed = summary, indexed
 
-    def __call__(self, y: Any, X: Any, weights: Any, partition_info: Any = None) -> Any:
+    def __call__(
+        self, y: Any, X: Any, weights: Any, groups: Any, partition_info: Any = None
+    ) -> Any:
         number = partition_info["number"]
         try:
-            self._check_paired({"y": y, "X": X, "sample_weight": weights})
-            return self.summary(X, y, weights, number)
+            self._check_paired({"y": y, "X": X, "sample_weight": weights, "groups": groups})
+            return self.summary(X, y, weights, groups, number)
         except ValueError as error:
             raise ValueError(f"partition {number}: {error}") from None
 

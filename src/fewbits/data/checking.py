@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -35,8 +36,7 @@ def check_training(
             f"X has no columns: 0 feature(s) (shape=({frame.rows}, 0)) "
             "while a minimum of 1 is required."
         )
-    name = getattr(y, "name", None)
-    target = name if isinstance(name, str) and name else None
+    target = name_of(y)
     values, labels = check_labels(y, frame.rows, target)
     labels, weights, kept = with_weight(labels, check_weights(sample_weight, frame.rows))
     totals = (
@@ -52,11 +52,21 @@ def check_training(
     is_in_order = order == list(range(len(order)))
     labels = labels.astype(np.uint8, copy=False) if is_in_order else position.take(labels)
     view = View(frame.names)
-    if groups is not None:
-        groups = group_hashes(groups, frame.rows)[slice(None) if kept is None else kept]
-    return Training(
-        frame, classes, labels, weights, factors, target, kept, frame.named, view, groups
-    )
+    rows = Training(frame, classes, labels, weights, factors, target, kept, frame.named, view)
+    return with_groups(replace(rows, grouping=name_of(groups)), groups)
+
+
+def name_of(column: Any) -> str | None:
+    name = getattr(column, "name", None)
+    return name if isinstance(name, str) and name else None
+
+
+def with_groups(rows: Training, groups: Any) -> Training:
+    """`groups` has a value for each row of the frame, also for those that weigh nothing."""
+    if groups is None:
+        return rows
+    hashes = group_hashes(groups, rows.frame.rows)
+    return replace(rows, groups=hashes if rows.kept is None else hashes[rows.kept])
 
 
 def with_weight(labels: Ints, weights: Floats | None) -> tuple[Ints, Floats | None, Ints | None]:

@@ -7,7 +7,9 @@ only with neighbours that share them.
 
 import numpy as np
 
-from fewbits.arrays import Array, Flags, Floats, Ints, summed
+from fewbits.arrays import Array, Flags, Floats, Ints, class_counts, summed
+from fewbits.data.partitioned import Partitioned
+from fewbits.data.source import Source
 from fewbits.data.training import Training
 from fewbits.model import Categories
 
@@ -19,11 +21,20 @@ _SURE = 5.0  # standard errors, so that luck never makes a log
 _CHUNK = 32  # rows, over which a key with no ties hardly changes
 
 
+def holds_a_log(source: Source, rows: Training) -> bool:
+    """`rows` are the source's, or a sample. Where that may have lost the signs, it takes a pass."""
+    if (found := is_log(rows)) or not isinstance(source, Partitioned):
+        return found
+    has_runs = source.changes >= len(source.classes)  # and was not merely sorted by class
+    may_be = has_runs and _persists(source.changes, source.class_rows)
+    return may_be and is_log(source.stretches(_rows_to_look_at(rows)))
+
+
 def is_log(rows: Training) -> bool:
-    count, labels = len(rows.labels), rows.labels
-    if count < _FEWEST_ROWS or not _persists(labels[: 2**20]):
+    count, labels, size = len(rows.labels), rows.labels, _rows_to_look_at(rows)
+    turns = int(np.count_nonzero(labels[1:] != labels[:-1]))
+    if count < _FEWEST_ROWS or not _persists(turns, class_counts(labels, len(rows.classes))):
         return False
-    size = int(np.clip(_MOST_CELLS // len(rows.frame.names), 2000, 20_000))
     if count > size:
         starts = np.linspace(0, count - size // _WINDOWS, _WINDOWS).astype(np.intp)
         rows = rows.subset((starts[:, None] + np.arange(size // _WINDOWS)).ravel())
@@ -42,10 +53,14 @@ def is_log(rows: Training) -> bool:
     return any(_are_alike(own[None].astype(float), cells) for own in ranks)
 
 
-def _persists(labels: Ints) -> bool:
+def _rows_to_look_at(rows: Training) -> int:
+    return int(np.clip(_MOST_CELLS // len(rows.frame.names), 2000, 20_000))
+
+
+def _persists(changes: int, class_rows: Ints) -> bool:
     """Whether neighbours share a class more often than chance has it. Most data stops here."""
-    shares = np.bincount(labels) / len(labels)
-    return bool(np.mean(labels[1:] != labels[:-1]) < (1 - _ALIKE) * (1 - shares @ shares))
+    shares = class_rows / class_rows.sum()
+    return bool(changes / class_rows.sum() < (1 - _ALIKE) * (1 - shares @ shares))
 
 
 def _unsorted(labels: Ints, columns: list[Floats]) -> tuple[Ints, list[Floats], bool]:

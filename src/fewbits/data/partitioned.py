@@ -1,5 +1,6 @@
 """Rows in parts that are never all at hand, as a `Source`."""
 
+import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,13 +15,14 @@ from fewbits.data.checking import (
     check_labels,
     check_some_weights,
     class_factors,
+    with_groups,
     with_weight,
 )
 from fewbits.data.sampling import sampling_rates, stacked, taken, thinned
 from fewbits.data.training import Training
 from fewbits.data.views import View
 from fewbits.model import Frame, Value
-from fewbits.tasks import Add, added_by_key
+from fewbits.tasks import Add, OfPart, added_by_key
 
 Summary = TypeVar("Summary")
 
@@ -28,7 +30,7 @@ _CHANGED = "the labels changed between two passes over the rows"
 
 
 class Parts(Protocol):
-    """Unchecked features, labels and weights, in parts that can be read again and again."""
+    """Unchecked features, labels, weights and groups, in parts that can be read again and again."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -38,13 +40,14 @@ class Parts(Protocol):
     def target(self) -> str | None:
         """The labels' name."""
 
+    @property
+    def grouping(self) -> str | None:
+        """The groups' name."""
+
     def over_parts(
-        self,
-        summary: Callable[[Any, Any, Any, int], Summary],
-        add: Add[Summary],
-        columns: Collection[str],
+        self, summary: OfPart[Summary], add: Add[Summary], columns: Collection[str]
     ) -> Summary:
-        """One pass. `summary` takes those columns of a part, its labels, weights and number."""
+        """One pass, in which `summary` is given only those columns of the features."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ class Partitioned:
     class_rows: Ints
     class_totals: Floats
     is_weighted: bool
+    changes: int  # of class, from one row of a part to the next
     named: bool
     view: View
 
@@ -69,10 +73,11 @@ class Partitioned:
         if not census:
             raise ValueError("X has no rows, or sample_weight is zero for every row")
         classes = check_classes(list(census), parts.target)
-        rows, totals, weighted = np.transpose([census[label] for label in classes])
+        rows, totals, weighted, changes = np.transpose([census[label] for label in classes])
         factors = class_factors(class_weight, classes, totals)
         rows, view = rows.astype(np.int64), View(parts.names)
-        return cls(parts, classes, factors, rows, totals, bool(weighted.any()), named, view)
+        found = rows, totals, bool(weighted.any()), int(changes.sum())
+        return cls(parts, classes, factors, *found, named, view)
 
     def seen(self, view: View) -> "Partitioned":
         return replace(self, view=view)
@@ -89,8 +94,8 @@ class Partitioned:
     def first_row(self, label: Value) -> int:
         like = self._without_rows()
 
-        def of_part(_: Any, y: Any, weights: Any, number: int) -> dict[int, Floats]:
-            part = _checked(like, Frame.of({}, len(y)), y, weights)
+        def of_part(_: Any, y: Any, weights: Any, _groups: Any, number: int) -> dict[int, Floats]:
+            part = _checked(like, Frame.of({}, len(y)), y, weights, None)
             found = np.flatnonzero(part.labels == like.classes.index(label))[:1]
             return {number: np.append(len(y), found if part.kept is None else part.kept[found])}
 
@@ -107,6 +112,14 @@ class Partitioned:
             lambda part, i: taken(thinned(part, rates, totals, (seed, i))), stacked
         )
 
+    def stretches(self, size: int) -> Training:
+        """About so many rows, from the start of every part, which keep their neighbours."""
+        share = min(size / self.class_rows.sum(), 1)
+        return self.summarise(
+            lambda part, _: taken(part.subset(np.arange(math.ceil(share * len(part.labels))))),
+            stacked,
+        )
+
     def summarise(
         self,
         summary: Callable[[Training, int], Summary],
@@ -116,9 +129,9 @@ class Partitioned:
         names = [name for name in self.view.names if columns is None or name in columns]
         like = self._without_rows()
 
-        def of_part(X: Any, y: Any, weights: Any, number: int) -> list[Summary]:
+        def of_part(X: Any, y: Any, weights: Any, groups: Any, number: int) -> list[Summary]:
             frame = like.view.of(Frame(X)) if names else Frame.of({}, len(y))
-            part = _checked(like, frame, y, weights)
+            part = _checked(like, frame, y, weights, groups)
             return [summary(part, number)] if len(part.labels) else []
 
         def add_any(found: list[list[Summary]]) -> list[Summary]:
@@ -139,21 +152,23 @@ class Partitioned:
             None,
             self.named,
             self.view,
+            grouping=self.parts.grouping,
         )
 
 
-def _census(target: str | None, _: Any, y: Any, weights: Any, number: int) -> dict[Value, Floats]:
-    """Each class's rows, its weight, and whether there are weights."""
+def _census(target: str | None, _: Any, y: Any, weights: Any, *_rest: Any) -> dict[Value, Floats]:
+    """Each class's rows, its weight, whether there are weights, and the changes to it."""
     if not len(y):
         return {}
     values, labels = check_labels(y, len(y), target)
     labels, weights, _kept = with_weight(labels, check_some_weights(weights, len(y)))
     rows, totals = summed(labels, None), summed(labels, weights)
-    is_weighted = weights is not None
-    return {values[i]: np.array([rows[i], totals[i], is_weighted]) for i in np.flatnonzero(rows)}
+    changes = summed(labels[1:], labels[1:] != labels[:-1], len(rows))
+    found = np.column_stack([rows, totals, np.full(len(rows), weights is not None), changes])
+    return {values[i]: found[i] for i in np.flatnonzero(rows)}
 
 
-def _checked(like: Training, frame: Frame, y: Any, weights: Any) -> Training:
+def _checked(like: Training, frame: Frame, y: Any, weights: Any, groups: Any) -> Training:
     """One part, with its labels as positions among the classes of the whole."""
     if len(y) != frame.rows:
         raise ValueError(f"X has {frame.rows} rows here, but y has {len(y)}")
@@ -165,4 +180,5 @@ def _checked(like: Training, frame: Frame, y: Any, weights: Any) -> Training:
     labels = np.array(positions, np.int16).take(labels)
     if labels.min(initial=0) < 0:
         raise ValueError(_CHANGED)
-    return replace(like, frame=frame, labels=labels.astype(np.uint8), weights=weights, kept=kept)
+    part = replace(like, frame=frame, labels=labels.astype(np.uint8), weights=weights, kept=kept)
+    return with_groups(part, groups)

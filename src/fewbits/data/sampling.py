@@ -51,7 +51,9 @@ def stacked(parts: list[Training]) -> Training:
         each = [np.ones(p.frame.rows) if p.weights is None else p.weights for p in parts]
         weights = np.concatenate(each)
     columns = {name: _stacked(frames, name) for name in frames[0].names}
-    return replace(parts[0], frame=Frame.of(columns, len(labels)), labels=labels, weights=weights)
+    grouped = [part.groups for part in parts if part.groups is not None]
+    frame, groups = Frame.of(columns, len(labels)), np.concatenate(grouped) if grouped else None
+    return replace(parts[0], frame=frame, labels=labels, weights=weights, groups=groups)
 
 
 def _taken(column: Array | Categories, rows: Ints) -> Array | Categories:

@@ -75,10 +75,11 @@ def source_of(
     if is_lazy(X):
         from fewbits.cluster.frames import FrameParts
 
-        return Partitioned.of(
-            FrameParts.of(X, y, sample_weight), class_weight, hasattr(X, "columns")
-        )
+        frames = FrameParts.of(X, y, sample_weight, groups)
+        return Partitioned.of(frames, class_weight, hasattr(X, "columns"))
     if hasattr(type(X), "over_parts"):
+        if groups is not None:
+            raise ValueError("groups cannot be given beside files: name their column in Roles")
         parts: Parts = X
         return Partitioned.of(parts, class_weight)
     return InMemory(check_training(X, y, sample_weight, class_weight, groups))

@@ -38,6 +38,7 @@ class Training:
     named: bool  # whether the columns came with names
     view: View  # that gave the frame
     groups: Array | None = None  # a hash of each remaining row's group
+    grouping: str | None = None  # the name of the column of those
 
     def seen(self, view: View) -> "Training":
         return replace(self, frame=view.of(self.frame), view=view)
@@ -131,8 +132,9 @@ class Training:
 def group_hashes(groups: Any, rows: int) -> Array:
     """A number for each row's group, the same in every part of the data."""
     values, indices = group_column(groups, rows)
-    whole = (int(v) if isinstance(v, float) and v.is_integer() else v for v in values)
-    digests = b"".join(blake2b(ascii(v).encode(), digest_size=8).digest() for v in whole)
+    # By its text, so that a file, which is read as written, gives the folds that its frame does.
+    texts = (str(int(v) if isinstance(v, float) and v.is_integer() else v) for v in values)
+    digests = b"".join(blake2b(ascii(text).encode(), digest_size=8).digest() for text in texts)
     return np.frombuffer(digests, "<u8").take(indices)
 
 

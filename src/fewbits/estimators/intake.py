@@ -14,7 +14,7 @@ from msgspec import structs
 
 from fewbits.checks import listed
 from fewbits.data.events import EventWarning, evident_event, named_event
-from fewbits.data.order import is_log
+from fewbits.data.order import holds_a_log
 from fewbits.data.source import InMemory, Source, at_hand, source_of
 from fewbits.data.strays import check_strays
 from fewbits.data.suspects import LeakWarning, LeftOutWarning, holds_text, identifiers, leaks
@@ -35,6 +35,7 @@ from fewbits.model import (
     Table,
 )
 from fewbits.model.meanings import meaning_of
+from fewbits.search.joint.sample import FOLDS
 
 _TO_THE_USER = 4  # calls, from a warning here
 
@@ -97,8 +98,10 @@ class Intake:
         The first sensors, which keep their places, may be so many `nodes`.
         """
         model = self._with_every_column(model, nodes) if self.silent else model
-        is_grouped = self.rows.groups is not None
-        model = structs.replace(model, ordered=self.rows.view.is_ordered, grouped=is_grouped)
+        rows, is_grouped = self.rows, self.rows.groups is not None
+        model = structs.replace(
+            model, ordered=rows.view.is_ordered, grouped=is_grouped, groups=rows.grouping
+        )
         return model.swapped() if self.is_swapped else model
 
     def _class_rows(self) -> list[float]:
@@ -109,9 +112,14 @@ class Intake:
     def _in_order(self, ordered: Any) -> "Intake":
         if not isinstance(ordered, bool | np.bool_) and ordered != "auto":
             raise ValueError(f'ordered must be True, False or "auto", not {ordered!r}')
-        if not (is_log(self.rows) if isinstance(ordered, str) else ordered):
-            return self
-        return self._seen(replace(self.rows.view, is_ordered=True), self.silent)
+        if holds_a_log(self.source, self.rows) if isinstance(ordered, str) else ordered:
+            return self._seen(replace(self.rows.view, is_ordered=True), self.silent)
+        if self.rows.groups is not None and (count := len(np.unique(self.rows.groups))) < FOLDS:
+            raise ValueError(
+                f"groups has only {count} value{'s' * (count > 1)}, and it takes {FOLDS} to hold "
+                "any out whole: give finer groups, or none"
+            )
+        return self
 
     def _seen(self, view: View, silent: dict[str, ColumnQuantizer]) -> "Intake":
         source = self.source.seen(view)

@@ -107,8 +107,8 @@ class Scorecard(ClassifierMixin, ModelClassifier):
         self.merge = merge
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Choose the columns, bins and points."""
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Choose the columns, bins and points. The rows of one of `groups` count for less."""
         points, whole_points = self._scale(), flag("whole_points", self.whole_points)
         settings = self._settings._replace(seed=seed_of(self.random_state))
         most = [
@@ -119,7 +119,7 @@ class Scorecard(ClassifierMixin, ModelClassifier):
             ]
         ]
         sample = settings.fusion_rows, settings.seed
-        intake = Intake.of(self, (X, y, sample_weight, None), sample, "scorecard")
+        intake = Intake.of(self, (X, y, sample_weight, groups), sample, "scorecard")
         source, rows, evidence = intake.source, intake.rows, intake.evidence
         options = column_options(self, rows, evidence.scale * evidence.units)
         request = CardRequest(options, most[0], most[1], points, whole_points, settings)

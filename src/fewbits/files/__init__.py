@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from fewbits.files.scoring import read_for_model as read_for_model
     from fewbits.files.training import open_dataset as open_dataset
     from fewbits.files.training import read_training as read_training
-    from fewbits.files.training import remembering as remembering
 
 # Imported on first use, so that `fewbits --help` never pays for Polars.
 _HOMES = {
@@ -26,7 +25,6 @@ _HOMES = {
     "predictions": ".results",
     "read_for_model": ".scoring",
     "read_training": ".training",
-    "remembering": ".training",
     "stream_predictions": ".results",
     "write_table": ".output",
     "write_tables": ".output",

@@ -10,10 +10,10 @@ import polars as pl
 
 from fewbits.files import inference
 from fewbits.files.census import MOST_SPELLINGS, Census, census_of
-from fewbits.files.inference import AsCategories, Kind
+from fewbits.files.inference import AsCategories, Kind, as_numbers
 from fewbits.files.numbers import read_weights
 from fewbits.files.settings import Reading, Roles
-from fewbits.files.table import FileTable, blank, warn
+from fewbits.files.table import FileColumn, FileTable, blank, warn
 from fewbits.model import Conventions, Notation, Value
 from fewbits.model.conventions import Mark
 
@@ -26,21 +26,18 @@ class Cast:
 
     target: str
     weight: str | None
+    groups: str | None
     role_of: Mapping[str, str | None]
 
     @classmethod
     def of(cls, table: FileTable, roles: Roles) -> "Cast":
-        target = table.find(roles.target, "--target")
-        weight = None if roles.weight is None else table.find(roles.weight, "--weight")
+        lone = {"--target": roles.target, "--weight": roles.weight, "--groups": roles.groups}
+        one = {role: table.find(name, role) for role, name in lone.items() if name is not None}
+        claims = [*one.items()]
+        for role in ("--drop", "--categorical", "--numeric"):
+            claims += [(role, c) for c in table.find_all(getattr(roles, role[2:]), role)]
         role_of: dict[str, str | None] = dict.fromkeys(c.name for c in table.columns if c.name)
-        role_of[target.name] = "--target"
-        named = {
-            "--drop": roles.drop,
-            "--categorical": roles.categorical,
-            "--numeric": roles.numeric,
-        }
-        claims = [(c, role) for role, names in named.items() for c in table.find_all(names, role)]
-        for column, role in claims if weight is None else [(weight, "--weight"), *claims]:
+        for role, column in claims:
             earlier = role_of.get(column.name) or role
             if earlier != role and (earlier, role) != ("--target", "--categorical"):
                 raise column.refusal(f"is given to both {earlier} and {role}")
@@ -48,8 +45,9 @@ class Cast:
         for name, count in Counter(column.name for column in table.columns).items():
             if name and count > 1:
                 raise table.matches(name)[0].refusal("appears twice: rename one")
-        used = {name: role for name, role in role_of.items() if role not in ("--weight", "--drop")}
-        return cls(target.name, weight.name if weight else None, used)
+        used = {n: r for n, r in role_of.items() if r not in ("--weight", "--groups", "--drop")}
+        weight, groups = (one[r].name if r in one else None for r in ("--weight", "--groups"))
+        return cls(one["--target"].name, weight, groups, used)
 
     def having(self, role: str) -> list[str]:
         return [name for name, own in self.role_of.items() if own == role and name != self.target]
@@ -89,9 +87,7 @@ class Schema:
         roles = {name: role for name, role in cast.role_of.items() if name != cast.target}
         kinds = {n: inference.feature(n, survey[n], role, missing) for n, role in roles.items()}
         if all(isinstance(kind, str) for kind in kinds.values()):  # then a count is all there is
-            kinds |= {
-                n: inference.as_numbers(n, survey[n]) for n in roles if survey[n].is_counter(n)
-            }
+            kinds |= {n: as_numbers(n, survey[n]) for n in roles if survey[n].is_counter(n)}
         features = {name: kind for name, kind in kinds.items() if not isinstance(kind, str)}
         for name in (name for name in kinds if name not in features):
             warn(f"left out column {name!r}, which {kinds[name]}")
@@ -111,14 +107,22 @@ class Schema:
         """The columns whose cells must be seen as they are written."""
         kinds = self.features.items()
         text = (n for n, kind in kinds if isinstance(kind, AsCategories) or kind.notation.decimal)
-        return [self.cast.target, *text]
+        return [self.cast.target, *filter(None, [self.cast.groups]), *text]
 
-    def read(self, table: FileTable, columns: Collection[str]) -> tuple[Any, Any, Any]:
-        """These features of a table, its labels and its weights."""
+    def read(self, table: FileTable, columns: Collection[str]) -> tuple[Any, Any, Any, Any]:
+        """These features of a table, its labels, its weights and its groups."""
         table, cast = table.without(table.bare), self.cast
         target = table.find(cast.target, "--target")
         remedy = f", or pass --categorical {target.name}"
         labels = target.require_labels(self.labels.read(target), remedy)
         features = {name: self.features[name].read(table.find(name, "the fit")) for name in columns}
         weights = read_weights(table.find(cast.weight, "--weight")) if cast.weight else None
-        return pl.DataFrame(features), labels.alias(cast.target), weights
+        groups = read_groups(table.find(cast.groups, "--groups")) if cast.groups else None
+        return pl.DataFrame(features), labels.alias(cast.target), weights, groups
+
+
+def read_groups(column: FileColumn) -> pl.Series:
+    """As they are written, so that `1.1` and `1.10` are two, and `NA` is one like any other."""
+    if (is_blank := blank(text := column.text())).any():
+        raise column.refusal("holds the groups, and this one is missing", is_blank)
+    return text.alias(column.name)

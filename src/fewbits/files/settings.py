@@ -44,13 +44,4 @@ class Roles:
     categorical: Sequence[str] = flag("COLS", "Columns to read as categories, as written.", ())
     numeric: Sequence[str] = flag("COLS", "Columns that must be used, as numbers.", ())
     positive: str | None = flag("LABEL", "Of two classes, the event; by default 1, or the rarer.")
-
-    @property
-    def expected(self) -> list[str]:
-        """The columns that show which row is the header."""
-        return [self.target, *filter(None, [self.weight])]
-
-    @property
-    def as_text(self) -> list[str]:
-        """The columns whose cells must first be seen as they are written."""
-        return [self.target, *self.categorical]
+    groups: str | None = flag("COL", "A column of recordings or customers, each held out whole.")

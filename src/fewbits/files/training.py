@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
-from typing import Any, ClassVar, TypeVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 import polars as pl
@@ -17,9 +17,8 @@ from fewbits.files.schema import Cast, Schema, added
 from fewbits.files.settings import Reading, Roles
 from fewbits.files.source import Piece
 from fewbits.files.table import FileTable, stacked
-from fewbits.model import Conventions, Model
-from fewbits.model.remembering import remembered
-from fewbits.tasks import Add, Runner, ThisMachine, in_tree
+from fewbits.model import Conventions
+from fewbits.tasks import Add, OfPart, Runner, ThisMachine, in_tree
 
 Summary = TypeVar("Summary")
 
@@ -56,21 +55,16 @@ class Dataset:
     schema: Schema
     names: tuple[str, ...]
     target: str
+    grouping: str | None
     categorical: list[str]
     numeric: list[str]
-
-    @property
-    def conventions(self) -> Conventions:
-        return self.schema.conventions
+    conventions: Conventions | None = None
 
     def over_parts(
-        self,
-        summary: Callable[[Any, Any, Any, int], Summary],
-        add: Add[Summary],
-        columns: Collection[str],
+        self, summary: OfPart[Summary], add: Add[Summary], columns: Collection[str]
     ) -> Summary:
         typed = partial(self.schema.read, columns=columns)
-        read = [*columns, self.target, *filter(None, [self.schema.cast.weight])]
+        read = [*columns, self.target, *filter(None, [self.schema.cast.weight, self.grouping])]
         return self.passes.total(lambda table, i: summary(*typed(table), i), add, read)
 
 
@@ -83,15 +77,14 @@ def open_dataset(
     progress: Callable[[str, float], None] = lambda stage, done: None,
 ) -> Dataset:
     """A folder, a glob or one file. One pass over it sets each column's type."""
-    reading = reading or Reading()
-    pieces = pieces_of(path, reading, roles.expected, roles.as_text)
+    pieces = _pieces(path, roles, reading)
     cast = Cast.of(head(pieces[0]), roles)
     passes = _Passes(pieces, runner or ThisMachine(), progress)
     survey = passes.total(lambda table, _: cast.survey(table), added, list(cast.role_of))
-    schema = Schema.of(os.fspath(path), cast, survey, reading)
+    schema = Schema.of(os.fspath(path), cast, survey, pieces[0].reading)
     passes = replace(passes, pieces=[replace(piece, text=schema.as_text) for piece in pieces])
-    named = cast.having("--categorical"), cast.having("--numeric")
-    return Dataset(passes, schema, tuple(schema.features), cast.target, *named)
+    named = cast.target, cast.groups, cast.having("--categorical"), cast.having("--numeric")
+    return Dataset(passes, schema, tuple(schema.features), *named, schema.conventions)
 
 
 class Features(pl.DataFrame):
@@ -108,6 +101,7 @@ class TrainingData:
     features: pl.DataFrame
     target: pl.Series
     weights: Floats | None
+    groups: pl.Series | None
     categorical: list[str]
     numeric: list[str]
     schema: Schema
@@ -116,16 +110,15 @@ class TrainingData:
 def read_training(
     path: str | os.PathLike[str], roles: Roles, reading: Reading | None = None
 ) -> TrainingData:
-    """The features, the target and the weights, all in memory. `-` is standard input."""
-    reading = reading or Reading()
-    pieces = pieces_of(path, reading, roles.expected, roles.as_text)
+    """The features, target, weights and groups, all in memory. `-` is standard input."""
+    pieces = _pieces(path, roles, reading)
     tables = [piece.whole() for piece in pieces]
     cast = Cast.of(tables[0], roles)
-    schema = Schema.of(os.fspath(path), cast, added(map(cast.survey, tables)), reading)
+    schema = Schema.of(os.fspath(path), cast, added(map(cast.survey, tables)), pieces[0].reading)
     if len({piece.path for piece in pieces}) > 1:  # one file can show another's numbers to be text
         tables = [replace(piece, text=schema.as_text).whole() for piece in pieces]
     parts = (schema.read(table, schema.features) for table in tables)
-    frames, labels, each = zip(*parts, strict=True)
+    frames, labels, each, groups = zip(*parts, strict=True)
     features = Features(stacked(frames))
     features.conventions = schema.conventions
     weights = np.concatenate(each) if roles.weight else None
@@ -133,13 +126,15 @@ def read_training(
         raise ValueError(f"{path}: column {roles.weight!r} holds weights, and all of them are zero")
     target = pl.concat([own for own in labels if len(own)])
     named = cast.having("--categorical"), cast.having("--numeric")
-    return TrainingData(features, target, weights, *named, schema)
+    grouped = pl.concat(groups) if roles.groups else None
+    return TrainingData(features, target, weights, grouped, *named, schema)
 
 
-def remembering(model: Model, reading: Reading) -> Model:
-    """The model with the flags that change what a cell means."""
-    flags = tuple(reading.missing), reading.decimal, reading.encoding
-    return remembered(model, Conventions(*flags, model.conventions.columns))
+def _pieces(path: str | os.PathLike[str], roles: Roles, reading: Reading | None) -> list[Piece]:
+    """Columns with a role show which row is the header, and most must be seen as written."""
+    written = [roles.target, *filter(None, [roles.groups])]
+    expected = [*written, *filter(None, [roles.weight])]
+    return pieces_of(path, reading or Reading(), expected, [*written, *roles.categorical])
 
 
 def _of_piece(
