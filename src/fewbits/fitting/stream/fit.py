@@ -80,7 +80,11 @@ def fit_stream(
     for done, (memories, price) in enumerate(search.proposals(plan.budget.total, is_loud), 1):
         report("searching what nodes may remember", done / 4)
         rival, _ = search.within_budget(search.candidate(memories, price))
-        best = _preferred(best, rival, is_loud)
+        if rival is None or not search.is_useful(rival.trial):
+            continue
+        # More memory must win clearly, unless the budget calls for it anyway.
+        is_ahead = best and is_loud and rival.trial.errors.sum() < best.trial.errors.sum()
+        best = rival if best is None or is_ahead or rival.trial.beats(best.trial) else best
     if best is None:
         raise TooFewMessages(
             f"messages={sending.messages:g} cannot be met by any design that does better than the "
@@ -143,8 +147,7 @@ class _Search:
         trial = candidate.trial
         if self._fits(trial.design):
             return candidate, trial.design.messages
-        totals = self.log.rows.totals * self.log.factors
-        blind, least, fitting = totals.sum() - totals.max(), trial.design.messages, []
+        blind, least, fitting = self.log.blind_errors.sum(), trial.design.messages, []
         slows = self._chooses_heartbeat(trial.design)
         for steps in quieter(self.judge, trial, self.blanks, slows=slows):
             useful = [step for step in steps if step.errors < blind]
@@ -152,14 +155,14 @@ class _Search:
             fitting += [step for step in useful if self._fits(step.design)]
             if len(steps) == 1 and fitting and fitting[-1] is steps[0]:
                 break
-        if not fitting:
-            is_useless = not is_better(trial.errors, self._blind_errors(), self.log)
-            silent = Design.of(self.log, {}, {}, None)
-            return _Candidate(
-                candidate.fitted, self.judge.tried(silent), False
-            ) if is_useless else None, least
-        design = min(fitting, key=lambda step: step.errors).design
+        if not fitting and self.is_useful(trial):
+            return None, least
+        silent = Design.of(self.log, {}, {}, None)
+        design = min(fitting, key=lambda step: step.errors).design if fitting else silent
         return _Candidate(candidate.fitted, self.judge.tried(design), False), least
+
+    def is_useful(self, trial: Trial) -> bool:
+        return is_better(trial.errors, self.log.blind_errors, self.log)
 
     def settled(self, candidate: _Candidate) -> _Candidate:
         """Each sensor forgets, if that is no worse; or else tries a shorter and a longer mean."""
@@ -202,25 +205,6 @@ class _Search:
         return self.sending.heartbeat == "auto" and any(
             self.judge.dropouts[j] for j in design.codes
         )
-
-    def _blind_errors(self) -> np.ndarray:
-        log = self.log
-        commonest = np.argmax(log.rows.totals * log.factors)
-        return log.by_block(log.weights * (log.rows.labels != commonest))
-
-
-def _preferred(
-    best: _Candidate | None, rival: _Candidate | None, is_loud: bool
-) -> _Candidate | None:
-    """More memory must win clearly, unless the budget calls for it anyway."""
-    if best is None or rival is None:
-        return best or rival
-    wins = (
-        rival.trial.errors.sum() < best.trial.errors.sum()
-        if is_loud
-        else rival.trial.beats(best.trial)
-    )
-    return rival if wins else best
 
 
 def _nearby(memories: Memories) -> Iterator[Memories]:

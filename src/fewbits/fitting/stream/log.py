@@ -53,6 +53,12 @@ class Log:
     def weights(self) -> Floats:
         return self.rows.weighed(self.factors)
 
+    @cached_property
+    def blind_errors(self) -> Floats:
+        """In each block, if the commonest class is always decided."""
+        commonest = np.argmax(self.rows.totals * self.factors)
+        return self.by_block(self.weights * (self.rows.labels != commonest))
+
     def remembered(self, memory: Memory) -> Floats:
         return remembered(memory, self.rows.numbers(memory.column), self.stretches)
 
