@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,13 +12,19 @@ from fewbits.data.checking import check_labels, check_weights
 from fewbits.data.events import named_event
 from fewbits.model import LOST, Model, Value
 from fewbits.model.fusion import decide
+from fewbits.randomness import stream
+from fewbits.report.replay import Delays, Replay
 from fewbits.search.link import Link, Rates, links_for
 from fewbits.search.transmission import transmit
 from fewbits.threads import blocks
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _MOST_SCORES = 2**21  # patterns times classes, for an exact answer
 _DRAWS = 200_000
 _BLOCK_PATTERNS = 2**16
+_MOST_REPLAYS = 1000  # of a short log
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +63,7 @@ class Performance:
     def swapped(self) -> "Performance":
         """With its two classes in the other order."""
         confusion = self.confusion[::-1, ::-1]
-        return Performance(self.classes[::-1], confusion, self.is_exact, 1 - self.event)
+        return replace(self, classes=self.classes[::-1], confusion=confusion, event=1 - self.event)
 
     def _alarms(self, truth: int) -> float:
         if len(self.classes) != 2:
@@ -65,11 +71,39 @@ class Performance:
         total = self.confusion[truth].sum()
         return float(self.confusion[truth, self.event] / total) if total else np.nan
 
+    def _shown(self) -> list[str]:
+        return ["error", "false_alarm", "detection"] if len(self.classes) == 2 else ["error"]
+
     def __repr__(self) -> str:
-        names = ["error", "false_alarm", "detection"] if len(self.classes) == 2 else ["error"]
-        figures = ", ".join(f"{name}={getattr(self, name):.4g}" for name in names)
+        figures = ", ".join(f"{name}={getattr(self, name):.4g}" for name in self._shown())
         figures += f", positive={self.positive!r}" * (len(self.classes) == 2)
-        return f"Performance({figures}, is_exact={self.is_exact})"
+        return f"{type(self).__name__}({figures}, is_exact={self.is_exact})"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class StreamPerformance(Performance):
+    """Weights bear on the confusion only: messages and delays count every row as one.
+
+    `delay` is the mean rows from a change of class to the first decision for the new class. It
+    leaves out the changes that are `missed`, a share of all `changes`: those that the decision has
+    not followed when the class changes again or the group ends. Each is NaN with nothing to count.
+    """
+
+    messages: float  # the mean a row, with heartbeats and with those that are lost
+    sensor_messages: dict[str, float]
+    delay: float
+    missed: float
+    changes: int
+    _replay: Replay
+
+    def plot(self, start: int = 0, stop: int | None = None) -> "Figure":
+        """The timeline of these rows, with groups one after another; of one draw, if simulated."""
+        from fewbits.report.timeline import plot_timeline
+
+        return plot_timeline(self._replay, slice(start, stop))
+
+    def _shown(self) -> list[str]:
+        return [*super()._shown(), "messages", "delay", "missed"]
 
 
 def evaluate(
@@ -78,6 +112,7 @@ def evaluate(
     y: Any,
     sample_weight: Any = None,
     *,
+    groups: Any = None,
     positive: Value | None = None,
     flip: Rates = 0.0,
     dropout: Rates = 0.0,
@@ -89,6 +124,9 @@ def evaluate(
     Parameters
     ----------
     model : Model, fitted estimator or Design
+    groups : column, optional
+        A stream model starts afresh in each. It takes its rows in time order, and its result is a
+        `StreamPerformance`.
     positive : label, optional
         The class that `false_alarm` and `detection` are about, if not the model's own event.
     flip, dropout : float, list or dict
@@ -96,7 +134,7 @@ def evaluate(
         for each in order, or ``{sensor: rate}``.
     draws, random_state : int
         If more than about a million patterns can arrive, at least so many transmissions are
-        simulated, from this seed.
+        simulated, from this seed. A stream's log is replayed until it has made so many rows.
     """
     model = _model_of(model)
     event = model.event if positive is None else named_event(model.classes, positive)
@@ -105,10 +143,13 @@ def evaluate(
         whole_number("draws", draws, 1, 10**8),
         seed_of(random_state),
     )
-    codes = model.transform(X)
+    codes = model.transform(X, groups)
     if not len(codes):
         raise ValueError("X has no rows to evaluate on")
     labels, weights = _class_indices(model, y, len(codes)), check_weights(sample_weight, len(codes))
+    if model.stream:
+        replay = Replay.of(model, codes, labels, groups)
+        return replace(_stream_performance(replay, links, weights, draws, seed), event=event)
     read = codes[:, list(model.fusion.levels)]
     found = performance_of(model, links, read, labels, weights, draws=draws, seed=seed)
     return replace(found, event=event)
@@ -142,6 +183,34 @@ def performance_of(
         decided = decide(model.fused_scores(arrived))
         confusion += [summed(decided, row, classes) for row in received.masses[:, rows]]
     return Performance(model.classes, confusion, received.is_exact, model.event)
+
+
+def _stream_performance(
+    replay: Replay, links: Sequence[Link], weights: Floats | None, draws: int, seed: int
+) -> StreamPerformance:
+    """A lost message bears on the rows after it, so noisy links are always simulated."""
+    assert replay.labels is not None
+    model, labels, rng = replay.model, replay.labels, stream("links", seed)
+    is_exact = all(links[j].is_perfect for j in model.fusion.levels)
+    replays = 1 if is_exact else min(-(-draws // len(labels)), _MOST_REPLAYS)
+    weights, classes = None if weights is None else weights[replay.order], len(model.classes)
+    confusion, counts = np.zeros((classes, classes)), np.zeros(3, np.int64)
+    for _ in range(replays):
+        replay = replay if is_exact else replay.over(links, rng)
+        confusion += class_masses(replay.decided, classes, labels, weights, classes)
+        counts += replay.delays
+    delays = Delays(*counts.tolist())
+    return StreamPerformance(
+        model.classes,
+        confusion / replays,
+        is_exact,
+        messages=replay.messages,
+        sensor_messages=replay.sensor_messages,
+        delay=delays.mean,
+        missed=delays.missed,
+        changes=replay.delays.changes,
+        _replay=replay,
+    )
 
 
 def _by_level(link: Link, bits: int, levels: int) -> Floats:
