@@ -1,10 +1,7 @@
-import base64
-from html.parser import HTMLParser
-from xml.etree import ElementTree
-
 import numpy as np
 import pytest
 from msgspec.structs import replace
+from pages import HOSTILE, Page
 from random_models import model_of, probing_rows, random_fusion, random_model, thresholds
 from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix, mutual_info_score, roc_auc_score
@@ -18,35 +15,6 @@ from fewbits.report.sample import ReportRows
 
 # The random models are probed mostly with values that they have not seen.
 pytestmark = pytest.mark.filterwarnings("error", "ignore::fewbits.model.meanings.UnseenWarning")
-
-HOSTILE = '"><script>alert(1)</script><img src=x onerror=a()>$\\frac$&amp;'
-
-
-class Page(HTMLParser):
-    """The tags, the text and the charts of a page. Every tag must be closed in order."""
-
-    def __init__(self, html):
-        super().__init__()
-        self.tags, self.open, self.words, self.charts = set(), [], [], []
-        self.feed(html)
-        assert not self.open
-        self.text = " ".join(" ".join(self.words).split())
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.open += [tag] * (tag not in ("meta", "img", "br"))
-        for name, value in attributes:
-            assert not name.startswith("on")
-            assert name != "href" or value.startswith("#")
-            if name == "src":
-                svg = base64.b64decode(value.removeprefix("data:image/svg+xml;base64,"))
-                self.charts.append("|".join(ElementTree.fromstring(svg).itertext()))
-
-    def handle_endtag(self, tag):
-        assert self.open.pop() == tag
-
-    def handle_data(self, data):
-        self.words.append(data)
 
 
 def labelled(model, rows=300, seed=0):
@@ -171,6 +139,11 @@ def test_a_model_with_no_bits_and_the_same_page_each_time():
         ({"X": [[1]], "y": ["1"]}, "y holds '1'"),
         ({"X": [[1]], "y": [None]}, "missing at row 0"),
         ({"X": [[1]], "sample_weight": [np.nan]}, "sample_weight"),
+        ({"groups": [0]}, "need X"),
+        ({"X": [[1]], "y": [0], "groups": [0, 1]}, "groups needs one value"),
+        ({"X": [[1]], "against_groups": [0]}, "so it needs them"),
+        ({"X": [[1]], "against": np.zeros((0, 1))}, "new data has no rows"),
+        ({"ordered": "yes"}, "ordered must be"),
     ],
 )
 def test_bad_rows_are_refused(given, message):

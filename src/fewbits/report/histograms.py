@@ -25,10 +25,13 @@ def quantizer_chart(quantizer: Quantizer, sample: ReportRows) -> str | None:
     if isinstance(quantizer, CategoricalQuantizer):
         return _category_chart(quantizer, sample)
     if isinstance(quantizer, GroupQuantizer):
-        scores = quantizer.scorer(sample.frame)(slice(0, sample.frame.rows))
+        scores = quantizer.scorer(sample.cut)(slice(0, sample.frame.rows))
         return _number_chart(quantizer.output, scores, sample, "local score")
-    readings = sample.frame.numbers(quantizer.column).astype(np.float64)
-    return _number_chart(quantizer, readings, sample, "reading")
+    readings = sample.cut.numbers(quantizer.column).astype(np.float64)
+    is_remembered = sample.model.stream and quantizer.column in sample.model.stream.memory_of
+    return _number_chart(
+        quantizer, readings, sample, "reading" + ", as remembered" * bool(is_remembered)
+    )
 
 
 def _number_chart(

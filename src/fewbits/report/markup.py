@@ -45,6 +45,7 @@ def _environment() -> jinja2.Environment:
         number_text=number_text,
         level_labels=level_labels,
         percent=lambda share: f"{share:.1%}" if not 0 < share < 0.0005 else "<0.1%",
+        figure=lambda number: f"{number:.3g}" if number < 100 else f"{number:,.0f}",
         counted=lambda count, noun: f"{count:,} {noun}{'' if count == 1 else 's'}",
     )
     return environment

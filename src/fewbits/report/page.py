@@ -7,14 +7,15 @@ from msgspec import structs
 
 from fewbits.data.events import named_event
 from fewbits.model import Model, Value
-from fewbits.model.stability import stability
 from fewbits.report import rules
 from fewbits.report.curves import calibration_chart, roc_chart
+from fewbits.report.drift import stability_of
 from fewbits.report.histograms import quantizer_chart
 from fewbits.report.levels import levels_of, sensors_in_use
 from fewbits.report.markup import render
 from fewbits.report.performance import ObservedPerformance, information
 from fewbits.report.sample import ReportRows
+from fewbits.report.timeline import timeline_chart
 from fewbits.theory import as_loss, diagnose
 
 MOST_CHARTS = 100  # of sensors; the rest have only their tables
@@ -27,36 +28,53 @@ def html_report(
     *,
     sample_weight: Any = None,
     positive: Value | None = None,
+    ordered: bool | str = "auto",
+    groups: Any = None,
     against: Any = None,
+    against_groups: Any = None,
     title: str = "Model report",
 ) -> str:
     """The page for a model or a fitted estimator. It runs no script and fetches nothing.
 
     `X` adds the histograms, `y` the performance, and `against`, newer rows with the same columns,
     the stability. Rates and curves are about `positive`, or else the model's own event.
+
+    The error's interval allows for `groups`, and for rows in time order, which `ordered="auto"`
+    notices as a fit does. A stream starts afresh in each of `groups`, and of `against_groups`.
     """
     model = getattr(model, "model_", model)
     if not isinstance(model, Model):
         raise TypeError(f"model must be a Model or a fitted estimator, not {type(model).__name__}")
-    if X is None and not (y is None and sample_weight is None and against is None):
-        raise ValueError("y, sample_weight and against describe rows, so they need X")
+    if X is None and any(given is not None for given in (y, sample_weight, groups, against)):
+        raise ValueError("y, sample_weight, groups and against describe rows, so they need X")
+    if against is None and against_groups is not None:
+        raise ValueError("against_groups describes the rows of against, so it needs them")
+    if not isinstance(ordered, bool | np.bool_) and ordered != "auto":
+        raise ValueError(f'ordered must be True, False or "auto", not {ordered!r}')
+    if model.stream and not ordered:
+        raise ValueError("a stream model takes its rows in time order, so they are not independent")
     own_event = model.positive
     if positive is not None:
         model = structs.replace(model, event=named_event(model.classes, positive))
-    model = model.event_last()
-    sample = None if X is None else ReportRows.of(model, X, y, sample_weight)
+    sample = None if X is None else ReportRows.of(model, X, y, sample_weight, ordered, groups)
+    newer = None
+    if against is not None:
+        if not (frame := model.frame(against)).rows:
+            raise ValueError("the new data has no rows")
+        newer = ReportRows.of(model, frame, None, None, groups=against_groups)
+    shown = model.event_last()
     return render(
         "page.html.jinja",
         title=title,
-        model=model,
+        model=shown,
         own_event=own_event,
         sample=sample,
         weighted=sample_weight is not None,
-        stability=stability(model, sample.frame, against)
-        if sample and against is not None
-        else None,
+        newer=newer,
+        stability=stability_of(sample, newer) if sample and newer else None,
+        timeline=timeline_chart(sample.replay) if sample and model.stream else None,
         **_performance(sample),
-        **_sensors(model, sample),
+        **_sensors(shown, sample),
         **_fusion(model, sample),
         **_guarantees(model),
     )
@@ -96,7 +114,8 @@ def _sensors(model: Model, sample: ReportRows | None) -> dict[str, Any]:
 def _fusion(model: Model, sample: ReportRows | None) -> dict[str, Any]:
     additive = model.fusion.kind == "additive"
     return {
-        "added": rules.added_scores(model) if additive else None,
+        "added": rules.added_scores(model.event_last()) if additive else None,
+        "tie_to_event": bool(model.stream) and not model.event,
         "patterns": None if additive or model.card else rules.patterns(model, sample),
         "pairs": rules.common_pairs(model) if model.fusion.kind == "tables" else [],
     }

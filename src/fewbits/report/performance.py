@@ -59,7 +59,7 @@ class ObservedPerformance:
 
     @property
     def error_interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval, which takes the rows to be independent."""
+        """Wilson's 95% interval, for as many rows as these are worth."""
         error, z2n = self.error, 1.96**2 / self.effective_rows
         centre, half = error + z2n / 2, np.sqrt(z2n * error * (1 - error) + z2n**2 / 4)
         return max((centre - half) / (1 + z2n), 0.0), (centre + half) / (1 + z2n)

@@ -10,7 +10,7 @@ import numpy as np
 from fewbits.arrays import Floats, Ints
 from fewbits.model import Model
 from fewbits.model.fusion import decide
-from fewbits.report.sample import ReportRows
+from fewbits.report.sample import ReportRows, event_scores
 
 _ALL_PATTERNS = 64
 _COMMON_PATTERNS = 24
@@ -23,11 +23,15 @@ class PatternTable(NamedTuple):
     codes: Ints  # of the sensors in `model.fusion.levels`
     decided: Ints
     probabilities: Floats
+    leads: Floats  # of the score of that class over the next best
     masses: Floats | None
 
 
 def patterns(model: Model, sample: ReportRows | None) -> PatternTable | None:
-    """Every pattern if there are few, and otherwise the commonest in the sample."""
+    """Every pattern if there are few, and otherwise the commonest in the sample.
+
+    Classes are counted with the event last.
+    """
     levels = model.fusion.levels
     possible, masses = math.prod(levels.values()), None
     if possible <= _ALL_PATTERNS:
@@ -46,8 +50,10 @@ def patterns(model: Model, sample: ReportRows | None) -> PatternTable | None:
     else:
         return None
     scores = model.fusion.scores(dict(zip(levels, codes.T, strict=True)), len(codes))
-    probabilities = model.calibration.probabilities(scores)
-    return PatternTable(possible, codes, decide(scores), probabilities, masses)
+    second, best = np.sort(np.pad(scores, ((0, 0), (1, 0))), axis=1)[:, -2:].T
+    scores = event_scores(model, scores)
+    probabilities = model.event_last().calibration.probabilities(scores)
+    return PatternTable(possible, codes, decide(scores), probabilities, best - second, masses)
 
 
 def added_scores(model: Model) -> tuple[list[float], list[list[list[float]]]]:

@@ -7,25 +7,36 @@ from typing import Any
 import numpy as np
 
 from fewbits.arrays import Floats, Ints, class_masses
-from fewbits.data.repeats import row_units
 from fewbits.data.training import Training
-from fewbits.data.views import View
 from fewbits.model import Frame, Model
-from fewbits.model.fusion import decide
+from fewbits.model.fusion import SCORE_STEP, decide
+from fewbits.report.replay import Replay
+from fewbits.report.worth import as_training, worth
 
 
 @dataclass(frozen=True)
 class ReportRows:
-    """`labels` are indices of classes, and `weights` add up to one."""
+    """`labels` are indices of the classes of `model`, and `weights` add up to one."""
 
-    model: Model
+    given: Model  # which decides
+    model: Model  # with its event last, as it is shown
     frame: Frame
+    groups: Any
     labels: Ints | None
     weights: Floats
-    effective_rows: float  # how many equal, independent rows would give as steady a mean
+    training: Training | None  # labelled rows, as a fit would see them
 
     @classmethod
-    def of(cls, model: Model, X: Any, y: Any, sample_weight: Any) -> "ReportRows":
+    def of(
+        cls,
+        given: Model,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        ordered: bool | str = "auto",
+        groups: Any = None,
+    ) -> "ReportRows":
+        model = given.event_last()
         frame = model.frame(X)
         if not frame.rows:
             raise ValueError("the data has no rows")
@@ -33,18 +44,37 @@ class ReportRows:
         weights = np.ones(frame.rows) if sample_weight is None else np.asarray(sample_weight, float)
         if weights.shape != (frame.rows,) or weights.min() < 0 or not 0 < weights.sum() < np.inf:
             raise ValueError("sample_weight needs a weight of 0 or more for each row, not all 0")
-        worth = float(frame.rows)
-        if sample_weight is not None and labels is not None:
-            worth = _effective_rows(model, frame, labels, weights)
-        return cls(model, frame, labels, weights / weights.sum(), worth)
+        training = None
+        if labels is not None:
+            own = None if sample_weight is None else weights
+            training = as_training(model, frame, labels, own, bool(model.stream) or ordered, groups)
+        return cls(given, model, frame, groups, labels, weights / weights.sum(), training)
+
+    @cached_property
+    def effective_rows(self) -> float:
+        """How many equal, independent rows would give as steady an error."""
+        assert self.training is not None
+        return worth(self.training, self.decided != self.labels)
+
+    @cached_property
+    def cut(self) -> Frame:
+        """What the quantizers are given: the readings, as any nodes remember them."""
+        is_stream = self.model.stream is not None
+        return self.model.start().readings(self.frame, self.groups) if is_stream else self.frame
 
     @cached_property
     def codes(self) -> Ints:
-        return self.model.transform(self.frame)
+        return self.model.encoded(self.cut)
 
     @cached_property
     def scores(self) -> Floats:
-        return self.model.fused_scores(self.codes)
+        return event_scores(self.given, self.given.fused_scores(self.codes, self.groups))
+
+    @cached_property
+    def replay(self) -> Replay:
+        """Of a stream, with the classes in its own order."""
+        labels = self.labels if self.labels is None or self.given.event else 1 - self.labels
+        return Replay.of(self.given, self.codes, labels, self.groups)
 
     @cached_property
     def decided(self) -> Ints:
@@ -61,12 +91,9 @@ class ReportRows:
         return class_masses(cells, count, labels, self.weights, classes).T
 
 
-def _effective_rows(model: Model, frame: Frame, labels: Ints, weights: Floats) -> float:
-    own, view = frame.only(model.columns), View(model.columns)
-    kept = np.flatnonzero(weights)
-    present, labels = np.unique(labels[kept], return_inverse=True)
-    rows = Training(own, tuple(present), labels, weights[kept], np.ones(0), None, kept, True, view)
-    return float(weights.sum() / (rows.totals / weights.sum() @ row_units(rows)[0]))
+def event_scores(model: Model, scores: Floats) -> Floats:
+    """A model's scores with its event last. One step keeps a tie with the class that had it."""
+    return scores if model.event else SCORE_STEP - scores
 
 
 def _labels(model: Model, y: Any, rows: int) -> Ints:
