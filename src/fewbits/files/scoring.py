@@ -34,6 +34,7 @@ class ModelData:
     weights: Floats | None
     kept: pl.DataFrame
     unseen: dict[str, list[str]]  # by column, the values that are new to the model
+    groups: pl.Series | None = None
 
 
 def read_for_model(
@@ -44,16 +45,19 @@ def read_for_model(
     target: str | bool = False,
     weight: str | None = None,
     keep: Sequence[str] = (),
+    groups: str | None = None,
 ) -> ModelData:
     """The model's columns in a file, with the types that the model has for them.
 
     `target` names the column of labels; `True` means the one that the model was fitted on.
+    `groups` names a column too. By default it is the model's own, if the file has that.
     """
     if target is True and model.target is None:
         raise ValueError("the model does not record the name of its target: pass --target")
     name = (model.target if target is True else target) or None
-    pieces = pieces_of(path, *how_to_read(model, reading, [name] if name else [], keep))
-    parts = [model_data(p.whole(), model, name, weight, keep, with_unused=True) for p in pieces]
+    pieces = pieces_of(path, *how_to_read(model, reading, [name] if name else [], keep, groups))
+    roles = name, weight, keep, groups
+    parts = [model_data(piece.whole(), model, *roles, with_unused=True) for piece in pieces]
     if not (parts := [part for part in parts if part.features.height]):
         raise ValueError(f"{path} has no rows below its header")
     unseen = {column: new for part in reversed(parts) for column, new in part.unseen.items()}
@@ -64,11 +68,16 @@ def read_for_model(
         np.concatenate([p.weights for p in parts if p.weights is not None]) if weight else None,
         stacked([part.kept for part in parts]),
         unseen,
+        pl.concat(own) if (own := [p.groups for p in parts if p.groups is not None]) else None,
     )
 
 
 def how_to_read(
-    model: Model, reading: Reading | None, labels: Sequence[str], keep: Sequence[str]
+    model: Model,
+    reading: Reading | None,
+    labels: Sequence[str],
+    keep: Sequence[str],
+    groups: str | None,
 ) -> tuple[Reading, list[str], list[str]]:
     """The flags with those that the model remembers; the names to look for; those to leave text."""
     known, reading = model.conventions, reading or Reading()
@@ -78,6 +87,7 @@ def how_to_read(
         if not isinstance(meaning.quantizer, NumericQuantizer)
         or "," in (meaning.notation.decimal, known.decimal)
     ]
+    text += filter(None, [groups or model.groups])
     missing = (*known.missing, *reading.missing)
     recalled = replace(reading, missing=missing, usual_encoding=known.encoding)
     return recalled, [*(model.meanings or model.columns), *labels], [*text, *labels, *keep]
@@ -94,6 +104,7 @@ def model_data(
     target: str | None = None,
     weight: str | None = None,
     keep: Sequence[str] = (),
+    groups: str | None = None,
     *,
     with_unused: bool = False,
 ) -> ModelData:
@@ -104,7 +115,10 @@ def model_data(
     labels = None if target is None else table.find(target, "the target")
     weights = None if weight is None else table.find(weight, "--weight")
     kept = table.find_all(keep, "--keep")
-    others = [column.name for column in (labels, weights, *kept) if column is not None]
+    if model.groups and (model.stream or with_unused) and table.matches(model.groups):
+        groups = groups or model.groups
+    grouping = None if groups is None else table.find(groups, "--groups")
+    others = [column.name for column in (labels, weights, grouping, *kept) if column is not None]
     columns = _model_columns(table, model, others)
     quantizers = {q.column: q for sensor in model.sensors for q in parts_of(sensor.quantizer)}
     nothing = pl.repeat(None, len(table.bare), dtype=pl.Float64, eager=True)
@@ -122,7 +136,14 @@ def model_data(
         None if weights is None else read_weights(weights),
         pl.DataFrame({column.name: column.cells for column in kept}),
         {name: values for name, values in unseen.items() if values},
+        None if grouping is None else _groups(grouping),
     )
+
+
+def _groups(column: FileColumn) -> pl.Series:
+    from fewbits.files.schema import read_groups  # which most predictions need not import
+
+    return read_groups(column)
 
 
 def _model_columns(
