@@ -57,8 +57,9 @@ def command(
     if table:
         named = (own.select(pl.lit(name).alias("column"), pl.all()) for name, own in tables.items())
         write_table(pl.concat(named), table)
-    for name, own in tables.items():
-        say(f"{name}\n{show_table(own.filter(pl.col('rows') > 0).drop('code', 'weight'))}\n")
-    say(show_table(summary))
+    for name, own in tables.items():  # the last line names the event
+        shown = own.filter(pl.col("rows") > 0).drop("code", "weight", "event", strict=False)
+        say(f"{name}\n{show_table(shown)}\n")
+    say(show_table(summary.drop("event", strict=False)))
     if binner.positive_ is not None:
         say(f"The event is that {binner.model_.target} is {binner.positive_}.")

@@ -1,7 +1,7 @@
 """`fewbits fit`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,6 +12,7 @@ from fewbits.cli.options import (
     Levels,
     LossName,
     NetworkFlags,
+    Ordered,
     Reading,
     Roles,
     Scheduler,
@@ -19,6 +20,7 @@ from fewbits.cli.options import (
 )
 from fewbits.cli.outputs import check_outputs
 from fewbits.cli.rows import training_rows
+from fewbits.cli.stream_options import Heartbeat, heartbeat_of, messages_of, refuse_for_a_stream
 from fewbits.cli.terminal import say
 
 
@@ -38,29 +40,48 @@ def command(
     loss: LossName = "hinge",
     fusion: FusionName = "auto",
     balanced: Balanced = False,
+    ordered: Ordered = None,
+    stream: Annotated[
+        bool, typer.Option("--stream", help="Let nodes remember, and send only on a change.")
+    ] = False,
+    messages: Annotated[
+        str | None,
+        typer.Option(metavar="RATE", help="Stream: the most messages a row, over all sensors."),
+    ] = None,
+    heartbeat: Heartbeat = None,
     seed: Seed = 0,
     scheduler: Scheduler = None,
 ) -> None:
     """Learn quantizers and a fusion rule together, under a budget.
 
-    With neither --bits nor --levels, each column may have four levels.
+    With neither --bits nor --levels, each column may have four levels. A stream has 8 bits unless
+    --bits is given.
     """
     check_outputs([data], file=output)
     if bits not in (None, "auto") and not str(bits).removeprefix("-").isdecimal():
         raise typer.BadParameter(f"{bits!r} is not a whole number or auto", param_hint="--bits")
-    with training_rows(data, roles, reading, scheduler) as rows:
+    options: dict[str, Any] = {"ordered": "auto" if ordered is None else ordered}
+    if stream:
+        refuse_for_a_stream(network, ordered, scheduler)
+        options = {"messages": messages_of(messages), "heartbeat": heartbeat_of(heartbeat)}
+    elif messages is not None or heartbeat is not None:
+        raise ValueError(f"{'--heartbeat' if messages is None else '--messages'} is for --stream")
+    if bits is not None:
+        options["bits"] = bits if bits == "auto" else int(bits)
+    with training_rows(data, roles, reading, scheduler, in_memory=stream) as rows:
         from fewbits.estimators.joint import JointClassifier
+        from fewbits.estimators.stream import StreamClassifier
 
-        classifier = JointClassifier(
-            bits=bits if bits is None or bits == "auto" else int(bits),
+        classifier = (StreamClassifier if stream else JointClassifier)(
             levels=levels,
             loss=loss,
             fusion=fusion,
             class_weight="balanced" if balanced else None,
             random_state=seed,
             progress=rows.progress,
+            **options,
             **rows.options,
-            **network.options(rows.names),
+            **network.options(rows.names, for_stream=stream),
         ).fit(*rows.arguments)
     classifier.save(output)
     say(classifier)

@@ -20,15 +20,16 @@ class NetworkFlags:
     def __post_init__(self) -> None:
         self.options(())  # so that a bad flag is refused before any file is read
 
-    def options(self, columns: Sequence[str]) -> dict[str, Any]:
-        """As `JointClassifier` takes them."""
-        return {
+    def options(self, columns: Sequence[str], *, for_stream: bool = False) -> dict[str, Any]:
+        """As `JointClassifier` takes them, or those that `StreamClassifier` does."""
+        shared = {
             "sensors": _nodes(self.sensor, columns),
-            "flip": _rates("--flip", self.flip),
             "dropout": _rates("--dropout", self.dropout),
-            "false_alarm": self.false_alarm,
-            "confidence": self.confidence,
         }
+        if for_stream:
+            return shared
+        alarms = {"false_alarm": self.false_alarm, "confidence": self.confidence}
+        return {**shared, "flip": _rates("--flip", self.flip), **alarms}
 
 
 def _nodes(given: Sequence[str], columns: Sequence[str]) -> dict[str, list[str]]:

@@ -23,10 +23,12 @@ __all__ = [
     "Balanced",
     "Data",
     "FusionName",
+    "Groups",
     "Levels",
     "LossName",
     "ModelFile",
     "NetworkFlags",
+    "Ordered",
     "Plot",
     "Reading",
     "Roles",
@@ -55,6 +57,17 @@ LossName = Annotated[
 ]
 Balanced = Annotated[
     bool, typer.Option("--balanced", help="Give every class the same total weight.")
+]
+Ordered = Annotated[
+    bool | None,
+    typer.Option(
+        "--ordered/--independent",
+        help="Whether the rows are a log in time order. [default: told from the rows]",
+    ),
+]
+Groups = Annotated[
+    str | None,
+    typer.Option(metavar="COL", help="A column of recordings or devices. [default: as in the fit]"),
 ]
 Plot = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Also draw it, to a .png, .svg or .pdf file.")

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from fewbits.cli.options import Data, ModelFile, Reading
+from fewbits.cli.options import Data, Groups, ModelFile, Ordered, Reading
 from fewbits.cli.outputs import check_outputs
 from fewbits.cli.terminal import note
 
@@ -30,6 +30,8 @@ def command(
     positive: Annotated[
         str | None, typer.Option(metavar="LABEL", help="The event. [default: as in the fit]")
     ] = None,
+    groups: Groups = None,
+    ordered: Ordered = None,
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="The page's heading.")] = None,
 ) -> None:
     """Write one self-contained HTML page about a model, for a reviewer."""
@@ -41,17 +43,27 @@ def command(
 
     check_outputs([model, data, against], file=output)
     fitted = load(model)
+    if fitted.stream and ordered is False:
+        raise ValueError("--independent does not apply: a stream's rows are always in time order")
     column = (target or fitted.target) if labels else None
     if labels and not column:
         note("the model names no target, so pass --target to see its performance")
-    rows = read_for_model(data, fitted, reading, target=column or False, weight=weight)
+    rows = read_for_model(
+        data, fitted, reading, target=column or False, weight=weight, groups=groups
+    )
+    newer = None
+    if against:  # whose groups matter only to a stream
+        newer = read_for_model(against, fitted, reading, groups=groups if fitted.stream else None)
     page = html_report(
         fitted,
         rows.features,
         rows.target,
         sample_weight=rows.weights,
         positive=None if positive is None else label_named(positive, fitted.classes),
-        against=read_for_model(against, fitted, reading).features if against else None,
+        ordered="auto" if ordered is None else ordered,
+        groups=rows.groups,
+        against=newer and newer.features,
+        against_groups=newer and newer.groups,
         title=title or f"{model.name} on {'standard input' if data == '-' else Path(data).name}",
     )
     write_text(output, page)
