@@ -130,6 +130,19 @@ def test_a_long_log_keeps_to_the_budget():
     assert np.mean(fitted.predict(X) != y) < 0.08
 
 
+@pytest.mark.slow
+def test_a_rare_event_in_a_long_log_is_not_overlooked():
+    rng, y = np.random.default_rng(0), np.zeros(600_000, int)
+    for start in (33_000, 91_000, 188_000, 237_000, 385_000, 480_000):
+        y[start : start + 300] = 1
+    X = y[:, None] * [2.0, 1.0] + rng.normal(size=(len(y), 2))
+    fitted = StreamClassifier(3, messages=0.01).fit(X, y)
+    decided = fitted.predict(X)
+    assert messages(fitted, X) <= 0.01
+    assert decided[y == 1].mean() > 0.85
+    assert decided[y == 0].mean() < 0.0005
+
+
 def test_noise_under_a_budget_is_no_error():
     X, y = log(8, shifts=(0.0, 0.0), dwell=3, rows=2000)
     assert StreamClassifier(2, messages=0.001).fit(X, y).messages_ <= 0.001

@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import structs
 
 from fewbits.arrays import class_masses
+from fewbits.fitting.stream.memories import Memories
 from fewbits.fitting.stream.trials import Arrival, Judge, Trial
 from fewbits.fitting.tables import fusion_of
 from fewbits.model import Calibration, Fusion, Model, Stream, Table, silenced
@@ -17,8 +18,8 @@ _SLOPES = 2.0 ** np.arange(-7, 1.5, 0.5)
 _CALIBRATED_ROWS = 20_000
 
 
-def stream_model(fitted: Model, trial: Trial, judge: Judge, is_intact: bool) -> Model:
-    """`fitted` is the joint search's model, whose fusion stays if it `is_intact` and is all."""
+def stream_model(fitted: Model, memories: Memories, trial: Trial, judge: Judge) -> Model:
+    """`fitted` is the joint search's, under these `memories`. Its fusion stays if it still fits."""
     design, centre = trial.design, trial.centre
     rows, sensors = design.log.rows, []
     for j, sensor in enumerate(fitted.sensors):
@@ -38,6 +39,7 @@ def stream_model(fitted: Model, trial: Trial, judge: Judge, is_intact: bool) -> 
         float(f"{design.counts.mean():.4g}"),
     )
     fusion, calibration = fitted.fusion, fitted.calibration
+    is_intact = design.memories == memories and design.codes.keys() == fitted.fusion.levels.keys()
     if centre.switch or not is_intact or any(judge.dropouts):
         arrival = judge.arrival(design)
         rule = arrival.rule(trial.tuning)

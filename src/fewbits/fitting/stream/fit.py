@@ -45,8 +45,8 @@ class TooFewMessages(ValueError):
 
 class _Candidate(NamedTuple):
     fitted: Model  # by the joint search
+    memories: Memories  # under which it was fitted
     trial: Trial
-    is_intact: bool  # whether its sensors are still those of that fit
 
 
 def fit_stream(
@@ -93,7 +93,7 @@ def fit_stream(
 
     report("settling each sensor's memory", 0.9)
     best = search.settled(best)
-    model = stream_model(best.fitted, search.on_every_row(best.trial), judge, best.is_intact)
+    model = stream_model(best.fitted, best.memories, search.on_every_row(best.trial), judge)
     report("done", 1.0)
     return model
 
@@ -134,13 +134,13 @@ class _Search:
         heartbeat = self.sending.heartbeat
         design = Design.of(self.log, used, cut, None if isinstance(heartbeat, str) else heartbeat)
         if not self._chooses_heartbeat(design):
-            return _Candidate(fitted, self.judge.tried(design), True)
+            return _Candidate(fitted, cut, self.judge.tried(design))
         longest, *shorter = self.request.settings.heartbeats
         best = self.judge.tried(replace(design, heartbeat=longest))
         for heartbeat in shorter:
             trial = self.judge.tried(replace(design, heartbeat=heartbeat), best)
             best = trial if trial.beats(best) else best
-        return _Candidate(fitted, best, True)
+        return _Candidate(fitted, cut, best)
 
     def within_budget(self, candidate: _Candidate) -> tuple[_Candidate | None, float]:
         """The candidate made quiet enough, if it is of any use then; and else the least budget."""
@@ -159,7 +159,7 @@ class _Search:
             return None, least
         silent = Design.of(self.log, {}, {}, None)
         design = min(fitting, key=lambda step: step.errors).design if fitting else silent
-        return _Candidate(candidate.fitted, self.judge.tried(design), False), least
+        return candidate._replace(trial=self.judge.tried(design)), least
 
     def is_useful(self, trial: Trial) -> bool:
         return is_better(trial.errors, self.log.blind_errors, self.log)
@@ -182,7 +182,7 @@ class _Search:
                         break
         if best.design is trial.design:
             return candidate
-        return _Candidate(candidate.fitted, self.judge.tried(best.design), False)
+        return candidate._replace(trial=self.judge.tried(best.design))
 
     def on_every_row(self, trial: Trial) -> Trial:
         """A long log was judged on some of its rows, and the budget holds for all of them."""

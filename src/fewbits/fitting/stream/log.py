@@ -7,12 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from fewbits.arrays import Array, Floats, Ints, summed
-from fewbits.data.dependence import BLOCKS, blocks_of
+from fewbits.data.dependence import blocks_of
 from fewbits.data.sampling import taken
 from fewbits.data.training import Training
 from fewbits.model import Frame, Memory
 from fewbits.model.running import remembered
 from fewbits.search.joint.sample import FOLDS
+
+_STRETCHES = 24  # of a long log, that stand for it
 
 
 @dataclass(frozen=True)
@@ -36,14 +38,20 @@ class Log:
         return len(self.stretches)
 
     def some(self, most: int) -> "Log":
-        """At most so many rows, in long stretches from all over the log."""
+        """At most so many rows, in long stretches, about as many of which hold each class."""
         if len(self) <= most:
             return self
-        starts = np.linspace(0, len(self) - most // BLOCKS, BLOCKS).astype(np.intp)
-        chosen = (starts[:, None] + np.arange(most // BLOCKS)).ravel()
-        pieces = np.arange(len(chosen)) // (most // BLOCKS)
-        stretches = _numbered(self.stretches[chosen] * np.int64(BLOCKS) + pieces)
-        return replace(self, rows=taken(self.rows.subset(chosen)), stretches=stretches)
+        labels, length = self.rows.labels, most // _STRETCHES
+        passed = np.cumsum((1 / np.maximum(np.bincount(labels), 1)).take(labels))
+        middles = passed.searchsorted((np.arange(_STRETCHES) + 0.5) / _STRETCHES * passed[-1])
+        starts = np.clip(middles - length // 2, 0, len(self) - length)
+        chosen = np.unique(starts[:, None] + np.arange(length))
+        skipped = chosen - np.arange(len(chosen))
+        rows = taken(self.rows.subset(chosen))
+        shares = self.rows.totals * len(chosen) / len(self) / np.maximum(rows.totals, 1e-300)
+        return Log(
+            rows, _numbered(self.stretches[chosen] + skipped), self.factors * shares, self.seed
+        )
 
     @cached_property
     def blocks(self) -> Ints:
