@@ -15,11 +15,19 @@ AS_C = ["gcc", *STRICT]
 AS_CPP = ["g++", "-xc++", "-std=c++11", *STRICT[1:]]
 DTYPES = {"double": "f8", "float": "f4", "int32": "i4", "int16": "i2"}
 
-_DRIVER = """
+_PROGRAM = """
 #include "det.h"
 #ifdef __cplusplus
 extern "C" {
 #endif
+%s
+const char *label(int index) { return det_label(index); }
+#ifdef __cplusplus
+}
+#endif
+"""
+
+_ROWS = """
 void run(long rows, const det_reading *row, const char **text, int *sent, uint8_t *bytes,
          int *decided) {
     det_code codes[DET_SENSORS], received[DET_SENSORS];
@@ -45,10 +53,36 @@ void fuse(long rows, const int *received, int *decided, double *scores) {
     }
     (void)scores;
 }
-const char *label(int index) { return det_label(index); }
-#ifdef __cplusplus
+"""
+
+_STREAM = """
+#include <string.h>
+void run(long rows, const det_reading *row, const char **text, int *sent, int *decided) {
+    det_code messages[DET_SENSORS];
+    det_state state;
+    memset(&state, 0, sizeof state);
+    for (; rows--; row += DET_COLUMNS, text += DET_COLUMNS) {
+        *decided++ = det_step(&state, ROW, messages);
+        for (int j = 0; j < DET_SENSORS; j++) *sent++ = messages[j];
+    }
 }
+void fuse(long rows, const int *received, int *decided, double *scores) {
+    det_code arrived[DET_SENSORS];
+    det_centre centre;
+    memset(&centre, 0, sizeof centre);
+    while (rows--) {
+        for (int j = 0; j < DET_SENSORS; j++) arrived[j] = (det_code)*received++;
+#ifdef DET_SCORE_SHIFT
+        det_score totals[DET_CLASSES];
+        det_centre twin = centre;
+        det_scores(&twin, arrived, totals);
+        for (int k = 1; k < DET_CLASSES; k++)
+            *scores++ = __builtin_ldexp((double)totals[k], -DET_SCORE_SHIFT);
 #endif
+        *decided++ = det_decide(&centre, arrived);
+    }
+    (void)scores;
+}
 """
 
 
@@ -66,7 +100,7 @@ class Compiled:
         self.model, self.dtype = model, DTYPES[readings]
         self.text_columns = [j for j, q in enumerate(column_quantizers(model)) if holds_text(q)]
         (folder / "det.h").write_text(text)
-        (folder / "driver.c").write_text(_DRIVER)
+        (folder / "driver.c").write_text(_PROGRAM % (_STREAM if model.stream else _ROWS))
         row = "-DROW=row,text" if self.text_columns else "-DROW=row"
         checks = ["-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"]
         library = folder / f"det{len(list(folder.iterdir()))}.so"  # a path is loaded only once
@@ -76,13 +110,26 @@ class Compiled:
         self.library = ctypes.CDLL(library)
         self.library.label.restype = ctypes.c_char_p
 
-    def run(self, rows):
-        """The codes after packing and unpacking, the packed bytes, and the classes decided."""
+    def _split(self, rows):
+        """The rows as C takes them: an array of numbers, and one of text."""
         numbers, text = rows.copy(), (ctypes.c_char_p * rows.size)()
         for j in self.text_columns:
             text[j :: rows.shape[1]] = [None if v is None else v.encode() for v in rows[:, j]]
             numbers[:, j] = 0
-        numbers = np.ascontiguousarray(numbers, dtype=self.dtype)
+        return np.ascontiguousarray(numbers, dtype=self.dtype), text
+
+    def step(self, rows):
+        """A stream's messages and the classes decided, from a fresh state."""
+        numbers, text = self._split(rows)
+        sent = np.empty((len(rows), len(self.model.sensors)), np.intc)
+        decided = np.empty(len(rows), np.intc)
+        count = ctypes.c_long(len(rows))
+        self.library.run(count, numbers.ctypes, text, sent.ctypes, decided.ctypes)
+        return sent, self.model.labels[decided]
+
+    def run(self, rows):
+        """The codes after packing and unpacking, the packed bytes, and the classes decided."""
+        numbers, text = self._split(rows)
         codes = np.empty((len(rows), len(self.model.sensors)), np.intc)
         packed = np.empty((len(rows), max(-(-sum(self.model.bits.values()) // 8), 1)), np.uint8)
         decided = np.empty(len(rows), np.intc)

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 import pytest
 from compiled import STRICT, with_twins
+from export.random_streams import random_stream
 from random_models import column_quantizers, is_text, probing_rows, random_model
 from tiers import sweep
 
@@ -34,15 +35,21 @@ int main(void) {
         det_reading row[DET_COLUMNS];
         const char *text[DET_COLUMNS];
         det_code codes[DET_SENSORS];
-        uint8_t bytes[DET_BYTES];
         memcpy_P(row, numbers[i], sizeof row);
         memcpy_P(text, texts[i], sizeof text);
+#ifdef DET_SILENT
+        static det_state state;
+        int decided = det_step(&state, ROW, codes);
+#else
+        uint8_t bytes[DET_BYTES];
         det_encode(ROW, codes);
         det_pack(codes, bytes);
         det_unpack(bytes, codes);
+        int decided = det_fuse(codes);
+#endif
         send('<');
-        for (int j = 0; j < DET_SENSORS; j++) send('0' + codes[j]);
-        send('0' + det_fuse(codes));
+        for (int j = 0; j < DET_SENSORS; j++) send('1' + codes[j]);
+        send('1' + decided);
         send('>');
         send('\\n');
     }
@@ -52,10 +59,10 @@ int main(void) {
 """
 
 
-def simulated(model, readings, rows, tmp_path):
-    """Each row's codes and then its class. The rows become the numbers that the chip holds."""
-    on_chip = READINGS["int16" if readings == "int16" else "float"]
-    literal = partial(on_chip.literal, prefix="DET")
+def simulated(model, readings, rows, tmp_path, **options):
+    """Each row's codes or messages, then its class. The rows become what the chip holds."""
+    on_chip = READINGS["float" if readings == "double" else readings]
+    literal = "{:.0f}".format if "int" in readings else partial(on_chip.literal, prefix="DET")
     numbers, texts = np.full(rows.shape, "0", object), np.full(rows.shape, "NULL", object)
     for j, quantizer in enumerate(column_quantizers(model)):
         if is_text(quantizer):
@@ -65,13 +72,14 @@ def simulated(model, readings, rows, tmp_path):
             numbers[:, j] = ["DET_MISSING" if x != x else literal(x) for x in rows[:, j]]
     tables = [",\n".join("{" + ",".join(row) + "}" for row in cells) for cells in (numbers, texts)]
     (tmp_path / "main.c").write_text(PROGRAM % tuple(tables))
-    (tmp_path / "det.h").write_text(c_header(model, "det", readings=readings).text)
+    (tmp_path / "det.h").write_text(c_header(model, "det", readings=readings, **options).text)
     row = "-DROW=row,text" if any(map(is_text, column_quantizers(model))) else "-DROW=row"
     build = ["avr-gcc", *STRICT, "-Os", "-mmcu=atmega1284p", row, "main.c", "-o", "main.elf"]
     subprocess.run(build, cwd=tmp_path, check=True)
     simulate = ["simavr", "-m", "atmega1284p", "-f", "16000000", "main.elf"]
     output = subprocess.check_output(simulate, cwd=tmp_path, stderr=subprocess.STDOUT, timeout=900)
-    return np.array([list(map(int, line)) for line in re.findall(r"<(\d+)>", output.decode())])
+    lines = re.findall(r"<(\d+)>", output.decode())
+    return np.array([list(map(int, line)) for line in lines]) - 1
 
 
 @pytest.mark.parametrize("seed", sweep(range(8), quick=1))
@@ -82,6 +90,18 @@ def test_the_chip_decides_as_python_does(seed, tmp_path):
     found = simulated(model, readings, rows, tmp_path)
     np.testing.assert_array_equal(found[:, :-1], model.transform(rows))
     np.testing.assert_array_equal(model.labels[found[:, -1]], model.predict(rows))
+
+
+@pytest.mark.filterwarnings("ignore:column .* has mostly values new")
+@pytest.mark.parametrize("seed", sweep(range(16), quick=2))
+def test_the_chip_follows_a_stream_as_python_does(seed, tmp_path):
+    readings = ["int32", "double", "int16", "float"][seed % 4]
+    device = None if "int" in readings else "float"
+    model, options, given, meant = random_stream(seed, readings, 150, device, sensors=8)
+    rows = np.where(meant != meant, np.nan, given)  # `simulated` writes a missing reading itself
+    found = simulated(model, readings, rows, tmp_path, scale=options["scale"])
+    np.testing.assert_array_equal(found[:, :-1], model.start().send(model.transform(meant)))
+    np.testing.assert_array_equal(model.labels[found[:, -1]], model.predict(meant))
 
 
 def test_codes_are_met_through_their_twins_where_a_double_is_a_float(tmp_path):

@@ -3,7 +3,7 @@
 import math
 import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from numbers import Real
@@ -11,13 +11,15 @@ from typing import Any, TypeAlias
 
 import jinja2
 
-from fewbits.export import c_text, rounding
+from fewbits.export import c_text, rounding, states
 from fewbits.export.columns import meanings_of
+from fewbits.export.counting import whole_type
 from fewbits.export.encoders import (
     ColumnEncoder,
     GroupEncoder,
-    NumberEncoder,
+    MemoryEncoder,
     TextEncoder,
+    column_encoders,
     encoder_for,
 )
 from fewbits.export.lookups import (
@@ -34,6 +36,7 @@ from fewbits.export.readings import READINGS, IntegerReading, ReadingType
 from fewbits.model import Model
 from fewbits.model.fusion import decide
 from fewbits.model.labels import number_text
+from fewbits.model.memory import FRACTION_BITS, MOST_COUNTS, Memory
 from fewbits.model.spelling import BLANKS
 
 Scale: TypeAlias = float | Mapping[str, float]
@@ -41,12 +44,21 @@ Scale: TypeAlias = float | Mapping[str, float]
 
 @dataclass(frozen=True)
 class Header:
-    """C text, the bytes of constants that each part needs, and what rounding changes."""
+    """C text, the bytes of constants that each part needs, and what rounding changes.
+
+    A stream also has bytes of state, on each node that sends and at the centre, before padding.
+    """
 
     text: str
     sensor_bytes: dict[str, int]
     fusion_bytes: int
     cautions: tuple[str, ...]
+    node_state_bytes: dict[str, int]
+    centre_state_bytes: int
+
+    @property
+    def state_bytes(self) -> int:
+        return sum(self.node_state_bytes.values()) + self.centre_state_bytes
 
     @property
     def table_bytes(self) -> int:
@@ -66,33 +78,47 @@ def c_header(
     name: str = "model",
     *,
     readings: str = "double",
-    scale: Scale = 1,
+    scale: Scale | None = None,
     score_bits: int | None = None,
     lost: bool | None = None,
     data: Any = None,
 ) -> Header:
     """Write an encoder for each sensor, the packing of codes, and the fusion centre.
 
+    A stream model gets a state and a step for each node and for the centre instead.
+
     name: starts every identifier, as in `name_predict`.
     readings: "double", "float", or for no floating point at all "int32" or "int16".
-    scale: an integer reading is the number times this; one factor, or {column: factor}.
+    scale: an integer reading is the number times this; one factor, or {column: factor}. The
+        default is 1, and for a column that a stream remembers, its memory's own scale.
     score_bits: store scores in at most 8, 16, 32 or 64 bits and add `name_scores`. The default
         is the smallest storage that changes no decision.
     lost: also decide when messages are lost. The default is whether the model was made for that.
+        A stream always does.
     data: rows on which to count the decisions that rounding changes.
     """
     if not isinstance(name, str) or not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name):
         raise ValueError(f"name must be a letter and then letters, digits or _, not {name!r}")
-    types = _column_types(model, readings, scale)
-    if lost is None:
-        lost = any(axis.lost is not None for table in model.fusion.tables for axis in table.axes)
-    patterns = PatternSpace(model.lossy_fusion if lost else model.fusion, bool(lost))
-    lookup = _fusion_lookup(patterns, score_bits)
+    stream = model.stream
+    memories, switch = (stream.memory_of, stream.switch) if stream else ({}, 0.0)
+    types = _column_types(model, readings, scale, memories)
+    lost = _has_lost_slots(model, lost)
+    patterns = PatternSpace(model.lossy_fusion if lost else model.fusion, lost)
+    lookup = _fusion_lookup(patterns, score_bits, switch)
     meanings = meanings_of(model)
-    encoders = [encoder_for(sensor.quantizer, meanings, types) for sensor in model.sensors]
-    columns = [c for e in encoders for c in (e.parts if isinstance(e, GroupEncoder) else [e])]
+    encoders = [encoder_for(s.quantizer, meanings, types, memories) for s in model.sensors]
+    columns = [column for encoder in encoders for column in column_encoders(encoder)]
     cautions = _cautions(model, columns, patterns, lookup, types, data)
-    text = _template().render(
+    sensor_words, column_words = c_text.identifiers(model.bits), c_text.identifiers(model.columns)
+    sizes = {sensor: encoder.size for sensor, encoder in zip(model.bits, encoders, strict=True)}
+    nodes, centre = {}, None
+    if stream:
+        senders = [model.sensors[j] for j in model.fusion.levels]
+        nodes = {s.name: states.node_state(s, stream, column_words) for s in senders}
+        centre = states.centre_state(senders, lookup, sensor_words)
+        sizes = {sensor: size if sensor in nodes else 0 for sensor, size in sizes.items()}
+    template = _templates().get_template("stream.h.jinja" if stream else "rows.h.jinja")
+    text = template.render(
         name=name,
         NAME=name.upper(),
         model=model,
@@ -100,23 +126,33 @@ def c_header(
         types=types,
         encoders=encoders,
         columns=columns,
+        sizes=sizes,
         lookup=lookup,
         lost=lost,
+        nodes=nodes,
+        centre=centre,
+        whole_type=whole_type(READINGS[readings], memories.values()),
         cautions=cautions,
         fractions=[column for column, meaning in meanings.items() if meaning.notation.percent],
         blanks=[blank.encode() for blank in BLANKS],
-        sensor_words=c_text.identifiers(model.bits),
-        column_words=c_text.identifiers(model.columns),
+        sensor_words=sensor_words,
+        column_words=column_words,
     )
-    sizes = {sensor: encoder.size for sensor, encoder in zip(model.bits, encoders, strict=True)}
-    return Header(text, sizes, lookup.size, tuple(cautions))
+    node_sizes = {sensor: node.size for sensor, node in nodes.items()}
+    return Header(
+        text, sizes, lookup.size, tuple(cautions), node_sizes, centre.size if centre else 0
+    )
 
 
-def _column_types(model: Model, readings: str, scale: Scale) -> dict[str, ReadingType]:
+def _column_types(
+    model: Model, readings: str, scale: Scale | None, memories: Mapping[str, Memory]
+) -> dict[str, ReadingType]:
     if readings not in READINGS:
         raise ValueError(f"readings must be one of {', '.join(READINGS)}, not {readings!r}")
     reading = READINGS[readings]
-    scales = scale if isinstance(scale, Mapping) else dict.fromkeys(model.columns, scale)
+    scales = {c: m.scale for c, m in memories.items() if isinstance(reading, IntegerReading)}
+    if scale is not None:
+        scales.update(scale if isinstance(scale, Mapping) else dict.fromkeys(model.columns, scale))
     types = dict.fromkeys(model.columns, reading)
     for column, factor in scales.items():
         if column not in types:
@@ -130,32 +166,53 @@ def _column_types(model: Model, readings: str, scale: Scale) -> dict[str, Readin
     return types
 
 
-def _fusion_lookup(patterns: PatternSpace, score_bits: int | None) -> FusionLookup:
-    if score_bits is None:
+def _has_lost_slots(model: Model, lost: bool | None) -> bool:
+    """Whether the tables need a slot for lost messages. A stream's never see one."""
+    if model.stream:
+        if lost is not None and not lost:
+            raise ValueError(
+                "lost cannot be turned off for a stream model: to its centre a lost message is "
+                "silence, and it keeps the last code"
+            )
+        return False
+    if lost is None:
+        return any(axis.lost is not None for table in model.fusion.tables for axis in table.axes)
+    return bool(lost)
+
+
+def _fusion_lookup(patterns: PatternSpace, score_bits: int | None, switch: float) -> FusionLookup:
+    if score_bits is None and not switch:  # a centre that adds up rows needs the scores themselves
         return smallest_exact(patterns, decide)
-    if score_bits not in SCORE_BITS:
+    if score_bits not in (None, *SCORE_BITS):
         raise ValueError(f"score_bits must be 8, 16, 32 or 64, not {score_bits!r}")
-    return Sums.of(rounded(patterns.fusion, int(score_bits)), patterns.lost)
+    sums = Sums.of(rounded(patterns.fusion, int(score_bits or 64)), patterns.lost, switch)
+    if sums.reach > 2**53:
+        raise ValueError(
+            "the scores and the cost of a change of class add up to over 53 bits, which Python "
+            "rounds and C would not: pass score_bits=32"
+        )
+    return sums
 
 
 def _cautions(
     model: Model,
-    columns: Iterable[ColumnEncoder],
+    columns: Sequence[ColumnEncoder],
     patterns: PatternSpace,
     lookup: FusionLookup,
     types: dict[str, ReadingType],
     data: Any,
 ) -> list[str]:
-    numbers = [column for column in columns if isinstance(column, NumberEncoder)]
     stored = lookup.fusion if isinstance(lookup, Sums) else patterns.fusion
-    cautions = rounding.unreachable(numbers)
+    cautions = rounding.unreachable(columns) + rounding.clipped(columns)
     if data is not None:
         return cautions + rounding.changed_rows(model, stored, types, data)
-    return cautions + rounding.moved_cuts(numbers) + rounding.changed_patterns(patterns, stored)
+    cautions += rounding.moved_cuts(columns)
+    switch = model.stream.switch if model.stream else 0.0
+    return cautions + rounding.changed_patterns(patterns, stored, switch)
 
 
 @cache
-def _template() -> jinja2.Template:
+def _templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("fewbits.export"),
         undefined=jinja2.StrictUndefined,
@@ -163,7 +220,12 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+    environment.globals.update(
+        DOUBLE=READINGS["double"], FRACTION_BITS=FRACTION_BITS, MOST_COUNTS=MOST_COUNTS
+    )
     environment.filters.update(
+        kept=states.kept,
+        parts=column_encoders,
         quoted=lambda value: c_text.string(str(value)),
         remark=c_text.remark,
         initializer=c_text.initializer,
@@ -173,8 +235,9 @@ def _template() -> jinja2.Template:
     )
     environment.tests.update(
         text=lambda encoder: isinstance(encoder, TextEncoder),
+        remembered=lambda encoder: isinstance(encoder, MemoryEncoder),
         group=lambda encoder: isinstance(encoder, GroupEncoder),
         outcomes=lambda lookup: isinstance(lookup, Outcomes),
         whole=lambda reading: isinstance(reading, IntegerReading),
     )
-    return environment.get_template("header.h.jinja")
+    return environment

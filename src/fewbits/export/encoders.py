@@ -1,11 +1,13 @@
 """Each sensor's quantizer as the tables of a C function."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import compress
 from typing import TypeAlias
 
 from fewbits.export.columns import as_numeric, long_integers
+from fewbits.export.counting import Counting
 from fewbits.export.lookups import FusionLookup, Outcomes, PatternSpace, narrowest, smallest_exact
 from fewbits.export.readings import READINGS, IntegerReading, ReadingType, Restated, restate
 from fewbits.model import (
@@ -16,7 +18,8 @@ from fewbits.model import (
     Quantizer,
     parts_of,
 )
-from fewbits.model.meanings import Meaning, TextMeaning
+from fewbits.model.meanings import Meaning, TextMeaning, missing_codes
+from fewbits.model.memory import FRACTION_BITS, Memory
 
 _SHORT = 6  # bytes, which hold every usual spelling of missing
 _SEARCH_BYTES = 64  # about the code that one more table needs
@@ -78,7 +81,29 @@ class TextEncoder:
         return sum(table.size for table in self.tables)
 
 
-ColumnEncoder: TypeAlias = NumberEncoder | TextEncoder
+@dataclass(frozen=True)
+class MemoryEncoder:
+    """A column that its node remembers. `absent` gives 1 for a reading that is passed over."""
+
+    memory: Memory
+    absent: NumberEncoder
+    counting: Counting
+    output: NumberEncoder  # of what the node holds
+
+    @property
+    def quantizer(self) -> NumericQuantizer:
+        return self.output.quantizer
+
+    @property
+    def size(self) -> int:
+        return self.absent.size + self.output.size
+
+    @property
+    def needs_infinity(self) -> bool:
+        return self.absent.needs_infinity
+
+
+ColumnEncoder: TypeAlias = NumberEncoder | TextEncoder | MemoryEncoder
 
 
 @dataclass(frozen=True)
@@ -95,12 +120,20 @@ class GroupEncoder:
         return sum(piece.size for piece in (*self.parts, self.lookup, self.output) if piece)
 
 
+def column_encoders(encoder: ColumnEncoder | GroupEncoder) -> tuple[ColumnEncoder, ...]:
+    """The encoder of each column that a sensor reads."""
+    return encoder.parts if isinstance(encoder, GroupEncoder) else (encoder,)
+
+
 def encoder_for(
-    quantizer: Quantizer, meanings: dict[str, Meaning], readings: dict[str, ReadingType]
+    quantizer: Quantizer,
+    meanings: Mapping[str, Meaning],
+    readings: Mapping[str, ReadingType],
+    memories: Mapping[str, Memory],
 ) -> ColumnEncoder | GroupEncoder:
     """`meanings` has the columns in use, and `readings` the type of each column."""
     parts = tuple(
-        _column_encoder(meanings[part.column], readings[part.column])
+        _column_encoder(meanings[part.column], readings[part.column], memories.get(part.column))
         if part.column in meanings
         else _unused(part, readings[part.column])
         for part in parts_of(quantizer)
@@ -123,7 +156,7 @@ def _unused(quantizer: ColumnQuantizer, reading: ReadingType) -> ColumnEncoder:
     return NumberEncoder(constant, restate(constant, reading))
 
 
-def _column_encoder(meaning: Meaning, reading: ReadingType) -> ColumnEncoder:
+def _column_encoder(meaning: Meaning, reading: ReadingType, memory: Memory | None) -> ColumnEncoder:
     if isinstance(meaning, TextMeaning):
         tables = (  # code points sort as UTF-8 does
             Spellings(step, tuple(sorted(levels.items())))
@@ -138,6 +171,16 @@ def _column_encoder(meaning: Meaning, reading: ReadingType) -> ColumnEncoder:
             "tell apart: make it text and fit again"
         )
     numeric = as_numeric(meaning)
+    if memory is None:
+        return _number_encoder(numeric, reading)
+    codes = tuple({repr(code): 1 for code in missing_codes(meaning.conventions)}.items())
+    absent = _number_encoder(NumericQuantizer(memory.column, 2, missing=1, special=codes), reading)
+    held = IntegerReading(4, memory.unit, 0 if memory.spread else memory.low << FRACTION_BITS)
+    output = _number_encoder(numeric, held)
+    return MemoryEncoder(memory, absent, Counting.of(memory, reading), output)
+
+
+def _number_encoder(numeric: NumericQuantizer, reading: ReadingType) -> NumberEncoder:
     rule = restate(numeric, reading)
     if reading == READINGS["double"]:
         narrow = restate(numeric, READINGS["float"])

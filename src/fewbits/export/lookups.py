@@ -95,6 +95,8 @@ class Sums:
 
     `plan` gives each table's number of axes, and then where each starts in `axes`. There an axis
     is its sensor, its number of levels, its number of slots, and the slot of each code.
+
+    `switch` is what a change of class costs a centre that adds up rows, also in steps.
     """
 
     fusion: Fusion
@@ -102,9 +104,10 @@ class Sums:
     plan: Array
     axes: Array
     scores: Array
+    switch: int
 
     @classmethod
-    def of(cls, fusion: Fusion, lost: bool) -> "Sums":
+    def of(cls, fusion: Fusion, lost: bool, switch: float = 0.0) -> "Sums":
         plan: list[int] = []
         axes: list[int] = []
         starts: dict[tuple[int, ...], int] = {}
@@ -118,20 +121,27 @@ class Sums:
                     axes += entry
                 plan.append(starts[entry])
         whole = np.concatenate([t.array.ravel() / SCORE_STEP for t in fusion.tables]).astype("i8")
-        factor = int(np.gcd.reduce(whole)) or 1
+        factor = math.gcd(int(np.gcd.reduce(whole)), int(switch / SCORE_STEP)) or 1
         factor &= -factor  # a power of two, so that a total times `step` is exact
-        scores = narrowest(whole // factor)
-        return cls(fusion, factor * SCORE_STEP, narrowest(plan), narrowest(axes or [0]), scores)
+        step, scores = factor * SCORE_STEP, narrowest(whole // factor)
+        return cls(
+            fusion, step, narrowest(plan), narrowest(axes or [0]), scores, int(switch / step)
+        )
 
     @property
     def shift(self) -> int:
         return -round(math.log2(self.step))
 
     @property
+    def reach(self) -> int:
+        """The most steps that a sum can lie from zero."""
+        tables = self.fusion.tables
+        return int(sum(np.abs(table.array).max() for table in tables) / self.step) + self.switch
+
+    @property
     def total_size(self) -> int:
         """The bytes of a signed integer that no sum overflows."""
-        reach = sum(np.abs(table.array).max() for table in self.fusion.tables) / self.step
-        return max(narrowest([-1, reach]).itemsize, 2)
+        return max(narrowest([-1, self.reach]).itemsize, 2)
 
     @property
     def size(self) -> int:

@@ -56,10 +56,11 @@ class FloatReading:
 
 @dataclass(frozen=True)
 class IntegerReading:
-    """An integer n that stands for n / scale. The lowest of the type is kept for missing."""
+    """An integer n that stands for (n + base) / scale. The lowest of the type means missing."""
 
     size: int
     scale: float = 1.0
+    base: int = 0
 
     @property
     def c_type(self) -> str:
@@ -71,8 +72,8 @@ class IntegerReading:
 
     def held(self, numbers: Floats) -> Floats:
         with np.errstate(over="ignore"):
-            whole = np.clip(np.rint(numbers * self.scale), -self.largest, self.largest)
-        return np.asarray(whole / self.scale)
+            whole = np.clip(np.rint(numbers * self.scale) - self.base, -self.largest, self.largest)
+            return np.asarray((whole + self.base) / self.scale)
 
     def at_least(self, number: float) -> float | None:
         readings = range(-self.largest, self.largest + 1)
@@ -80,7 +81,7 @@ class IntegerReading:
         return readings[position] if position < len(readings) else None
 
     def meaning(self, reading: float) -> float:
-        return reading / self.scale
+        return (reading + self.base) / self.scale
 
     def literal(self, reading: float, prefix: str) -> str:
         return str(reading)

@@ -6,35 +6,58 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from fewbits.export.encoders import NumberEncoder
+from fewbits.export.encoders import ColumnEncoder, MemoryEncoder, NumberEncoder
 from fewbits.export.lookups import PatternSpace
 from fewbits.export.readings import IntegerReading, ReadingType
 from fewbits.model import Fusion, Model
 from fewbits.model.fusion import decide
 from fewbits.model.meanings import TextMeaning
+from fewbits.model.memory import MOST_COUNTS
 
 
-def unreachable(encoders: Iterable[NumberEncoder]) -> list[str]:
+def unreachable(encoders: Iterable[ColumnEncoder]) -> list[str]:
     """Name the columns where the type of the reading loses part of the quantizer."""
+    readers = (own.absent if isinstance(own, MemoryEncoder) else own for own in encoders)
     return [
         f"no {encoder.rule.reading.c_type} reading of {encoder.quantizer.column!r} reaches some "
         "of its intervals, categories or special values: change its scale or widen the type"
-        for encoder in encoders
-        if not encoder.rule.complete
+        for encoder in readers
+        if isinstance(encoder, NumberEncoder) and not encoder.rule.complete
     ]
 
 
-def moved_cuts(encoders: Iterable[NumberEncoder]) -> list[str]:
-    """Name the columns where rounding to a whole reading can carry a number across a cut."""
-    moved = [
-        encoder.quantizer.column
-        for encoder in encoders
-        if isinstance(reading := encoder.rule.reading, IntegerReading)
+def clipped(encoders: Iterable[ColumnEncoder]) -> list[str]:
+    """Name the remembered columns whose readings end before a cut, or before their usual values."""
+    cautions = []
+    for encoder in (own for own in encoders if isinstance(own, MemoryEncoder)):
+        memory, reading = encoder.memory, encoder.absent.rule.reading
+        if isinstance(reading, IntegerReading):
+            usual = (memory.low + MOST_COUNTS // 2) / memory.scale  # a fit centres the counts there
+            end = reading.meaning(reading.largest)
+            if any(abs(value) > end for value in (usual, *encoder.quantizer.cuts)):
+                cautions.append(
+                    f"{reading.c_type} readings of {memory.column!r} end at {end:.6g}, short of "
+                    "what its memory was made for: lower its scale or widen the type"
+                )
+    return cautions
+
+
+def _is_moved(encoder: ColumnEncoder) -> bool:
+    if isinstance(encoder, MemoryEncoder):  # which rounds to its own scale in Python too
+        return encoder.counting.step > 1
+    return (
+        isinstance(encoder, NumberEncoder)
+        and isinstance(reading := encoder.rule.reading, IntegerReading)
         and any(
             reading.meaning(first - 0.5) != cut
             for first, cut in zip(encoder.rule.cuts, encoder.quantizer.cuts, strict=False)
         )
-    ]
+    )
+
+
+def moved_cuts(encoders: Iterable[ColumnEncoder]) -> list[str]:
+    """Name the columns where rounding to a whole reading can carry a number across a cut."""
+    moved = [encoder.quantizer.column for encoder in encoders if _is_moved(encoder)]
     if not moved:
         return []
     return [
@@ -43,11 +66,16 @@ def moved_cuts(encoders: Iterable[NumberEncoder]) -> list[str]:
     ]
 
 
-def changed_patterns(patterns: PatternSpace, stored: Fusion) -> list[str]:
+def changed_patterns(patterns: PatternSpace, stored: Fusion, switch: float) -> list[str]:
     """Say how many patterns of codes rounded scores decide otherwise, or bound where they do."""
     exact = patterns.fusion
     if stored == exact:
         return []
+    if switch:
+        return [
+            "the centre adds up rounded scores from row to row, which can change a decision: "
+            "give data to count the changes"
+        ]
     if not patterns.can_be_tried:
         pairs = zip(exact.tables, stored.tables, strict=True)
         drift = sum(np.abs(a.array - b.array).max() for a, b in pairs) * min(exact.classes - 1, 2)

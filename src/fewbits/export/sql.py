@@ -33,6 +33,11 @@ def to_sql(
     keep: columns of the table to pass through, such as a key.
     top: how many reasons to give.
     """
+    if model.stream:
+        raise ValueError(
+            "a stream model has no SQL: each decision depends on the rows before it, and a query "
+            "scores each row alone. Export it to C, or run it in Python"
+        )
     keep = [keep] if isinstance(keep, str) else list(keep)
     if dialect not in DIALECTS:
         raise ValueError(f"dialect must be one of {', '.join(DIALECTS)}, not {dialect!r}")
