@@ -18,7 +18,7 @@ _MOST_CELLS = 400_000  # that are looked at
 _WINDOWS = 8
 _ALIKE = 0.2  # a correlation between neighbours that is worth heeding
 _SURE = 5.0  # standard errors, so that luck never makes a log
-_CHUNK = 32  # rows, over which a key with no ties hardly changes
+_CHUNK, _CHUNKS = 32, 16  # most rows, and fewest to a run: so that a key hardly changes in one
 
 
 def holds_a_log(source: Source, rows: Training) -> bool:
@@ -78,7 +78,9 @@ def _unsorted(labels: Ints, columns: list[Floats]) -> tuple[Ints, list[Floats], 
         if _is_clock(key, starts):
             continue
         if 4 * np.count_nonzero(starts | _starts(key)) > len(labels):
-            return np.cumsum(starts | (np.arange(len(labels)) % _CHUNK == 0)) - 1, columns, True
+            chunk = np.clip(len(labels) // (_CHUNKS * (strata[-1] + 1)), 1, _CHUNK)
+            others = [column for column in columns if not _is_key(column, strata, starts)]
+            return np.cumsum(starts | (np.arange(len(labels)) % chunk == 0)) - 1, others, True
         starts |= _starts(key)
 
 
