@@ -11,7 +11,7 @@ from fewbits import JointClassifier, design, evaluate, load
 from fewbits.data.checking import check_training
 from fewbits.data.source import InMemory
 from fewbits.fitting import alarms
-from fewbits.fitting.alarms import hold_out
+from fewbits.fitting.proof import hold_out
 from fewbits.fitting.request import Target
 from fewbits.search.settings import Settings
 

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import fft
 
-from fewbits.arrays import Array, Floats, Ints, summed
+from fewbits.arrays import Array, Flags, Floats, Ints, summed
 from fewbits.data.training import Training
-from fewbits.randomness import stream
+from fewbits.randomness import row_hashes, stream
 
 BLOCKS = 12  # of a log: enough to tell the spread between them, and long beside its memory
 
@@ -30,11 +30,29 @@ def blocks_of(rows: Training, folds: int, seed: int) -> Ints:
             return np.asarray(order.argsort()[which])
     blocks = np.arange(count) * BLOCKS // count
     by_fold = summed(blocks % folds * classes + rows.labels, None, folds * classes)
-    by_fold = by_fold.reshape(folds, classes)
-    for label in np.flatnonzero(by_fold.max(axis=0) > _MOST_OF_A_CLASS * by_fold.sum(axis=0)):
+    for label in np.flatnonzero(is_lopsided(by_fold.reshape(folds, classes))):
         own = np.flatnonzero(rows.labels == label)
         blocks[own] = np.arange(len(own)) * folds // len(own)
     return blocks
+
+
+def held_blocks(part: Training, number: int, total: int, folds: int, seed: int) -> Flags:
+    """One fold of whole blocks, as far as a part can tell that knows only the `total` rows."""
+    if part.groups is not None:
+        return np.asarray(row_hashes([part.groups], len(part.groups), seed) % np.uint64(folds) == 0)
+    count = len(part.labels)
+    blocks = np.arange(count) * max(round(BLOCKS * count / total), 1) // count
+    return np.asarray((blocks + number) % folds == 1)
+
+
+def is_lopsided(by_fold: Floats) -> Flags:
+    """For weights of shape (folds, classes): whether one fold has nearly all of each class."""
+    return np.asarray(by_fold.max(axis=0) > _MOST_OF_A_CLASS * by_fold.sum(axis=0))
+
+
+def unthinned(inflation: Floats, share: float) -> Floats:
+    """That among all the rows, from that in a random share, which kept that share of partners."""
+    return 1 + (inflation - 1) / share
 
 
 def inflation(rows: Training, series: Array) -> float:

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from fewbits.arrays import Floats
+from fewbits.data.dependence import column_inflations, unthinned
 from fewbits.data.sampling import thinned
 from fewbits.data.source import InMemory, Source
 from fewbits.data.training import Training
@@ -27,7 +28,7 @@ from fewbits.search.scorecard.card import (
     recut,
     refit,
 )
-from fewbits.search.scorecard.rebin import CardRows
+from fewbits.search.scorecard.rebin import Candidates, CardRows
 from fewbits.search.scorecard.screening import screened
 from fewbits.search.settings import Settings
 from fewbits.tasks import Add, added_by_key
@@ -73,6 +74,8 @@ def fit_card(
     passes = _Passes(source, columns, drawn.factors)
     some = _sample(rows, source, settings) if isinstance(source, InMemory) else rows
     sample = _card_rows(some, columns, range(len(columns)), drawn.among(some.totals))
+    if some.is_dependent:
+        candidates = _inflated(candidates, column_inflations(some, sample.cells).round(3))
 
     def bin_price(rarer: float) -> float:
         """Smoothing has dealt with noise, so this only keeps out bins that no one would miss."""
@@ -84,6 +87,9 @@ def fit_card(
     rarer = float(np.min(drawn.factors * drawn.totals))
     if not isinstance(source, InMemory):
         found = passes.histograms(card)
+        inflation = np.array([column.inflation for column in candidates])
+        share = len(rows.labels) / source.class_rows.sum()
+        candidates = _inflated(candidates, unthinned(inflation, share))
         card = recut(candidates, card, found, bin_price(rarer), may_grow=not request.max_bins)
     card = Card(card.intercept, {j: columns[j].merged(bins) for j, bins in card.bins.items()})
     if not isinstance(source, InMemory):
@@ -129,6 +135,10 @@ class _Passes:
         return self.source.summarise(
             lambda part, _: summary(_card_rows(part, columns, card.bins, factors)), add, read
         )
+
+
+def _inflated(columns: Sequence[Candidates], inflations: Floats) -> list[Candidates]:
+    return [replace(c, inflation=float(own)) for c, own in zip(columns, inflations, strict=True)]
 
 
 def _sample(rows: Training, source: Source, settings: Settings) -> Training:

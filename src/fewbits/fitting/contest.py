@@ -85,8 +85,9 @@ class _Contest:
 
     def margin(self, changed: Maps, network: Network, *, on_every_row: bool = False) -> float:
         """The risk that new cuts in these sensors may seem to save, by luck."""
-        sample, evidence = network.sample, self.finisher.ranked.evidence
-        rows = evidence.worth if on_every_row else sample.totals.sum()
+        sample, ranked = network.sample, self.finisher.ranked
+        evidence, discount = ranked.evidence, ranked.discount(sample, changed)
+        rows = evidence.worth * discount if on_every_row else sample.totals.sum()
         factors = evidence.factors * evidence.units if on_every_row else sample.factors
         found = luck(sample, changed, self.best.discriminant.error, rows / factors.max())
         return self.finisher.plan.objective.height * found

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewbits.arrays import Bytes, Ints
+from fewbits.data.dependence import is_lopsided
 from fewbits.fitting import passes
 from fewbits.fitting.cells import Cells, NodeCells, NumericCells
 from fewbits.fitting.ranking import Ranked, quantizer_of
@@ -92,10 +93,10 @@ class Finisher:
 
     def splits(self, network: Network) -> list[Split]:
         """What arrives from some of all the rows, and from the rest."""
-        if self.ranked.is_whole:
-            sent = network.sample.folded(network.maps)
-            return [network.split(sent, fold) for fold in range(FOLDS)]
-        return [network.split(self._sent(network)[1], 1)]
+        if not self.ranked.is_whole and self._can_test(sent := self._sent(network)[1]):
+            return [network.split(sent, 1)]
+        sent = network.sample.folded(network.maps)
+        return [network.split(sent, fold) for fold in range(FOLDS)]
 
     def cells(self, network: Network, sensor: int) -> Cells | NodeCells:
         columns, local = self.plan.columns[sensor], network.local_rules.get(sensor)
@@ -123,22 +124,29 @@ class Finisher:
         if not network.maps:
             return network
         ranked, names = self.ranked, self.ranked.rows.frame.names
-        moves = self._moves(network, ranked.evidence.worth)
+        discounts = {j: ranked.discount(network.sample, [j]) for j in network.maps}
+        moves = self._moves(network, ranked.evidence.worth * min(discounts.values()))
         cells = {j: self.cells(network, j) for j in network.maps}
         read = [names[column] for j in network.maps for column in self.plan.columns[j]]
         changes = passes.cut_changes(ranked.source, ranked.evidence.factors, moves, cells, read)
+        changes = {j: own * discounts[j] for j, own in changes.items()}
         return replace(network, maps=moves.moved(network.sample, changes))
 
     def _fused_on_every_row(self, network: Network) -> tuple[Patterns, Rule, Patterns]:
         """Choose the fusion rule afresh, since there are more rows than the sample had."""
         (words, sent), settings = self._sent(network), network.sample.settings
         patterns = network.received(sent.whole(), _EFFORT)
-        if self.plan.fusion == "table":
+        if self.plan.fusion == "table" or not self._can_test(sent):
             return words, fit_rule(patterns, network.tuning, settings), patterns
         trial = best_trial([network.split(sent, 1, _EFFORT)], FUSIONS[self.plan.fusion], settings)
-        if trial.tuning.trees and len(patterns.codes) > _MOST_REFITTED_PATTERNS:
+        is_costly = trial.tuning.trees and len(patterns.codes) > _MOST_REFITTED_PATTERNS
+        if is_costly and not self.ranked.rows.is_dependent:  # whose fold is too large to go without
             return words, trial.rules[0], patterns
         return words, fit_rule(patterns, trial.tuning, settings), patterns
+
+    def _can_test(self, sent: Folded) -> bool:
+        """A few blocks can fall so that one side all but lacks a class."""
+        return not (self.ranked.rows.is_dependent and is_lopsided(sent.masses.sum(axis=2)).any())
 
     def _sent(self, network: Network) -> tuple[Patterns, Folded]:
         """What every row sends, as words and as levels."""
@@ -146,7 +154,8 @@ class Finisher:
         sent = passes.sent_patterns(
             ranked.source, ranked.evidence, quantizers, ranked.sample.settings
         )
-        return sent.whole(), sent._replace(codes=levels_sent(network, sent.codes))
+        masses = sent.masses * ranked.discount(network.sample, network.maps)
+        return sent.whole(), sent._replace(codes=levels_sent(network, sent.codes), masses=masses)
 
 
 def levels_sent(network: Network, words: Ints) -> Bytes:

@@ -11,10 +11,11 @@ from typing import NamedTuple, TypeAlias
 from fewbits.data.source import Source
 from fewbits.data.training import Training
 from fewbits.data.weights import Evidence
-from fewbits.fitting.alarms import hold_out, proven_detector
+from fewbits.fitting.alarms import proven_detector
 from fewbits.fitting.assembly import model_of
 from fewbits.fitting.contest import contested
 from fewbits.fitting.finisher import Finisher
+from fewbits.fitting.proof import hold_out
 from fewbits.fitting.ranking import rank
 from fewbits.fitting.request import Request
 from fewbits.model import Model

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from fewbits.arrays import Floats
+from fewbits.data.dependence import held_blocks
 from fewbits.data.sampling import sampling_rates, thinned
 from fewbits.data.source import Source
 from fewbits.data.training import Training
@@ -15,6 +16,7 @@ from fewbits.model import Model, Quantizer
 from fewbits.randomness import stream
 from fewbits.search.fusion.objective import Objective
 from fewbits.search.joint.finish import CutMoves
+from fewbits.search.joint.sample import FOLDS
 from fewbits.search.patterns import Folded
 from fewbits.search.settings import Settings
 from fewbits.search.transmission import merged
@@ -23,7 +25,7 @@ from fewbits.threads import blocks, thread_map
 
 _BLOCK_ROWS = 2**16
 _MOST_COUNTS = 2**20  # patterns times classes; with more, only a sample is counted
-_HELD_OUT = 8  # one row in so many
+_HELD_OUT = 8  # one independent row in so many
 
 
 def cut_changes(
@@ -60,15 +62,15 @@ def sent_patterns(
     levels, classes = tuple(quantizer.levels for quantizer in quantizers), len(source.classes)
     rates, seed = sampling_rates(source.class_rows, settings.fusion_rows), settings.seed
     is_exact = counts_every_row(source, quantizers, settings)
+    total = int(source.class_rows.sum() if is_exact else rates @ source.class_rows)
 
     def counted(part: Training, number: int) -> Folded:
         part = part if is_exact else thinned(part, rates, evidence.totals, (seed, number, 1))
-        held = (
-            stream("hold out", seed, number).integers(
-                _HELD_OUT, size=len(part.labels), dtype=np.uint8
-            )
-            == 0
-        )
+        if part.is_dependent:
+            held = held_blocks(part, number, total, FOLDS, seed)
+        else:
+            rng = stream("hold out", seed, number)
+            held = rng.integers(_HELD_OUT, size=len(part.labels), dtype=np.uint8) == 0
         places, codes = (
             held * np.intp(classes) + part.labels,
             np.empty((len(levels), len(held)), np.uint8),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fewbits.arrays import Floats, Ints, summed
-from fewbits.data.dependence import blocks_of, column_inflations
+from fewbits.data.dependence import blocks_of, column_inflations, unthinned
 from fewbits.data.source import Source
 from fewbits.data.training import Training
 from fewbits.data.weights import Evidence
@@ -38,6 +38,14 @@ class Ranked:
     @property
     def is_whole(self) -> bool:
         return bool(len(self.rows.labels) == self.source.class_rows.sum())
+
+    def discount(self, sample: Sample, sensors: Collection[int]) -> float:
+        """What a row is worth among all the rows, beside one of the sample's.
+
+        Dependent rows that the sample left out partly repeat those that it holds.
+        """
+        found = sample.inflation[list(sensors)].max(initial=sample.inflation.min())
+        return float(found / unthinned(found, len(self.rows.labels) / self.source.class_rows.sum()))
 
     def quantizer(self, column: int, maps: Maps) -> Any:
         """One level, if the column has no map."""

@@ -168,9 +168,8 @@ class _Search:
             self._add_columns()
             card = Card(card.intercept, self.bins)
             card = refit(measure_of(self.rows, card), self.columns, card, 1e-2)
-            total = card.loss + sum(
-                self.bin_price * b.held(self.columns[j]) for j, b in card.bins.items()
-            )
+            used = ((self.columns[j], bins) for j, bins in card.bins.items())
+            total = card.loss + sum(self.bin_price * c.inflation * b.held(c) for c, b in used)
             if total > least - self.bin_price:
                 return card if total < least - 1e-6 else best
             best, least = card, total

@@ -30,6 +30,7 @@ class Candidates:
     fixed: bool  # whether each interval must stay a bin
     trend: str | None
     limits: Limits
+    inflation: float = 1.0  # of the luck in its gains, where rows come in groups
 
     @property
     def required(self) -> bool:
@@ -77,7 +78,7 @@ def rebin(column: Candidates, histogram: Floats, bin_price: float) -> tuple[Bins
     """The best bins for each cell's pull and curvature, and what they gain after their price."""
     pulls, curvatures = histogram
     pulls = pulls - curvatures * pulls.sum() / curvatures.sum()  # the intercept takes the mean
-    count = column.ordinary
+    count, bin_price = column.ordinary, bin_price * column.inflation
     ordinary: Ints = np.arange(count)
     if count > 1 and not column.fixed:
         ordinary = _ordinary_bins(column, pulls[:count], curvatures[:count], bin_price)

@@ -19,20 +19,16 @@ def screened(
     """Backfit the columns, less those with too little evidence both alone and with the others."""
     fit = rows.backfit(columns)
     places = [np.linspace(0, 1, c.ordinary) * (np.nan if c.categorical else 1) for c in columns]
-    smoother, useful = (
-        Smoother(fit, places, np.ones(len(columns)), settings),
-        list(range(len(columns))),
-    )
-    needed, alone = (
-        np.log(max(rows.rarer / settings.few_events, 1)),
-        [*map(smoother.evidence, useful)],
-    )
+    inflation, useful = np.array([c.inflation for c in columns]), list(range(len(columns)))
+    smoother = Smoother(fit, places, inflation, settings)
+    needed = np.log(np.maximum(rows.rarer / inflation / settings.few_events, 1))
+    alone = [*map(smoother.evidence, useful)]
     for sweep in range(SWEEPS):
         ranked = sorted(useful, key=lambda j: -round(alone[j], 6))
         copies = _copies(fit, ranked, settings) if sweep == SWEEPS // 2 else []
         for j in useful.copy():
             evidence = max(smoother.refit(j, sweep), alone[j])
-            if (j in copies or (sweep and evidence < needed)) and not columns[j].required:
+            if (j in copies or (sweep and evidence < needed[j])) and not columns[j].required:
                 fit.set(
                     j, None, np.average(fit.effects[j][0], weights=columns[j].weights.sum(axis=1))
                 )
