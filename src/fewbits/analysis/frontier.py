@@ -1,38 +1,32 @@
-"""How many bits are needed: the held-out performance of whole fits, against the budget."""
+"""How many bits or messages are needed: whole fits, cross-validated at each budget."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from fewbits.analysis.evaluation import Performance, performance_of
-from fewbits.arrays import Floats
+from fewbits.analysis.evaluation import Performance
+from fewbits.analysis.validation import Validation
 from fewbits.checks import real_number, whole_number
-from fewbits.data.draws import Draws
 from fewbits.data.source import InMemory, Source
-from fewbits.data.training import Training
-from fewbits.data.weights import Evidence
 from fewbits.estimators.intake import Intake
 from fewbits.estimators.joint import JointClassifier, request_of
+from fewbits.estimators.stream import StreamClassifier, stream_request_of
 from fewbits.estimators.tables import data_frame, library_of
 from fewbits.fitting.joint import Progress, fit_joint
-from fewbits.fitting.request import Request
-from fewbits.jit import interruptible
+from fewbits.fitting.stream import Sending, TooFewMessages, fit_stream
 from fewbits.model import Model, Value
-from fewbits.randomness import stream
-from fewbits.search.joint.sample import FOLDS
-from fewbits.search.link import Link
-from fewbits.threads import one_blas_thread, thread_map
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 BUDGETS = (1, 2, 3, 4, 6, 8, 12, 16)
 
-_ENOUGH_OF_A_CLASS = 500  # held-out rows, with which one fold of many rows will do
+_STREAM_ROWS = 2**24  # of data in parts, which must all be at hand
+_FEW_EPISODES = 5  # of a class; the next differs from all of so few at least one time in five
 _OVERLOOKED = 0.25  # the share of a class, below which a reader must be told how little is found
 
 
@@ -41,6 +35,9 @@ class Point(NamedTuple):
     performance: Performance  # on the held-out rows
     spread: float  # the standard error of the error or, under a target, of the detection
     sensors: dict[str, int]  # the bits that `fit` gives each sensor, on all the rows
+    sent: float | None = None  # a stream's messages a row, on the held-out rows
+    messages: float | None = None  # its budget of those, if it has one
+    refusal: str | None = None  # why that cannot be met, in which case the figures are NaN
 
     @property
     def error(self) -> float:
@@ -61,29 +58,35 @@ class Point(NamedTuple):
 class Frontier:
     """Held-out error at each budget, weighted by any class weights.
 
-    Under a `false_alarm` target, the budgets are ranked by detection instead.
+    Under a `false_alarm` target, the budgets are ranked by detection instead. For a stream they
+    are budgets of messages.
     """
 
     points: tuple[Point, ...]
     tolerance: float
     false_alarm: float | None = None
     library: str | None = None
+    ordered: bool = False  # whether the rows were taken for a log
+    grouped: bool = False
+    notes: tuple[str, ...] = ()  # on how the rows were held out
 
     @property
     def positive(self) -> Value | None:
         """The event, of two classes."""
         return self.points[0].performance.positive
 
-    def smallest(self, tolerance: float | None = None) -> int:
-        """The smallest budget that is within `tolerance` of the best."""
-        margin = self.tolerance if tolerance is None else real_number("tolerance", tolerance, 0, 1)
-        losses = np.multiply(self._figures, -1 if self.false_alarm else 1)
-        return self.points[np.argmax(losses <= losses.min() + margin)].bits
+    def smallest(self, tolerance: float | None = None) -> Any:
+        """The smallest budget that is within `tolerance` of the best: bits, or else messages."""
+        if (point := self.points[self._enough(tolerance)]).refusal:
+            raise TooFewMessages(self.points[-1].refusal)
+        return point.messages if self._is_stream else point.bits
 
     def table(self) -> Any:
-        """A data frame with a row a budget."""
+        """A data frame with a row a budget. No limit on messages is infinity."""
         rows = [
-            {"bits": point.bits, "spent": sum(point.sensors.values()), "error": point.error}
+            {"bits": point.bits, "spent": sum(point.sensors.values())}
+            | (_traffic(point) if self._is_stream else {})
+            | {"error": point.error}
             | {
                 name: getattr(point.performance, name)
                 for name in ("false_alarm", "detection")
@@ -97,23 +100,37 @@ class Frontier:
     def plot(self) -> "Figure":
         from fewbits.report.frontiers import plot_frontier
 
-        bits, _, spreads, sensors = zip(*self.points, strict=True)
+        spreads, sensors = zip(*((p.spread, p.sensors) for p in self.points), strict=True)
         measure = self._measure + f" of {self.positive}" * bool(self.false_alarm)
-        return plot_frontier(bits, self._figures, spreads, sensors, self.smallest(), measure)
+        unit = "messages a row" if self._is_stream else "bits"
+        return plot_frontier(
+            self._budgets, self._figures, spreads, sensors, self._enough(), (unit, measure)
+        )
 
     def __repr__(self) -> str:
-        heading, enough = f"held-out {self._measure}", self.smallest()
-        lines = [f"bits  {heading}  sensors (bits)"]
-        for point, figure in zip(self.points, self._figures, strict=True):
+        heading, enough = f"held-out {self._measure}", self._enough()
+        lead = "messages     sent" if self._is_stream else "bits"
+        lines = [f"{lead}  {heading}  sensors (bits)"]
+        for point, budget, figure in zip(self.points, self._budgets, self._figures, strict=True):
+            if point.refusal:
+                lines.append(f"{budget:>8}  {point.refusal}")
+                continue
+            start = f"{budget:>8}  {point.sent:7.3g}" if self._is_stream else f"{budget:>4}"
             shown = f"{figure:.2%} ± {point.spread:5.2%}"
-            lines.append(f"{point.bits:4}  {shown:>{len(heading)}}  {point.bought}")
-        lines.append(
-            f"The smallest budget within {100 * self.tolerance:g} points of the best is "
-            f"{enough} bit{'s' * (enough != 1)}."
-            + f" The event is {self.positive!r}."
-            * (self.positive is not None)
-        )
-        chosen = next(point.performance for point in self.points if point.bits == enough)
+            lines.append(f"{start}  {shown:>{len(heading)}}  {point.bought}")
+        return "\n".join([*lines, *self._verdict(self.points[enough]), *self.notes])
+
+    def _verdict(self, point: Point) -> list[str]:
+        if point.refusal:
+            return ["None of these budgets can be met."]
+        enough = f"{point.bits} bit{'s' * (point.bits != 1)}"
+        if self._is_stream:
+            enough = "no limit" if point.messages is None else f"{point.messages:g} messages a row"
+        lines = [
+            f"The smallest budget within {100 * self.tolerance:g} points of the best is {enough}."
+            + f" The event is {self.positive!r}." * (self.positive is not None)
+        ]
+        chosen = point.performance
         for label, row, found in zip(
             chosen.classes, chosen.confusion, chosen.confusion.diagonal(), strict=True
         ):
@@ -121,7 +138,22 @@ class Frontier:
                 finds = f"finds only {found / row.sum():.1%} of" if found else "never finds"
                 advice = "weight the classes" + ", or set a false-alarm rate" * (len(row) == 2)
                 lines.append(f"Its model {finds} class {label!r}. If that matters, {advice}.")
-        return "\n".join(lines)
+        return lines
+
+    def _enough(self, tolerance: float | None = None) -> int:
+        margin = self.tolerance if tolerance is None else real_number("tolerance", tolerance, 0, 1)
+        losses = np.nan_to_num(self._figures, nan=math.inf) * (-1 if self.false_alarm else 1)
+        return int(np.argmax(losses <= losses.min() + margin))
+
+    @property
+    def _is_stream(self) -> bool:
+        return any(point.sent is not None or point.refusal for point in self.points)
+
+    @property
+    def _budgets(self) -> list[str]:
+        if not self._is_stream:
+            return [str(point.bits) for point in self.points]
+        return ["no limit" if p.messages is None else f"{p.messages:g}" for p in self.points]
 
     @property
     def _measure(self) -> str:
@@ -135,8 +167,9 @@ class Frontier:
 def frontier(
     X: Any,
     y: Any,
-    bits: Iterable[int] = BUDGETS,
+    bits: Iterable[int] | int = BUDGETS,
     *,
+    messages: Iterable[float | None] | float | None = None,
     tolerance: float = 0.005,
     sample_weight: Any = None,
     groups: Any = None,
@@ -145,70 +178,97 @@ def frontier(
 ) -> Frontier:
     """Cross-validate a `JointClassifier` with these `options` at each total budget in `bits`.
 
+    With `messages` it is a `StreamClassifier` at each of those budgets, of which None is no limit,
+    and `bits` is one number. A log is held out in blocks, and each of `groups` whole.
     `tolerance` is in units of error, or of detection: 0.005 is half a percentage point.
     """
-    budgets = sorted({whole_number("bits", total, 1) for total in np.ravel(np.array(bits, object))})
-    if not budgets:
-        raise ValueError("bits must list at least one budget")
     tolerance = real_number("tolerance", tolerance, 0, 1)
-    request = request_of(classifier := JointClassifier(budgets[-1], **options))
-    sample = request.settings.fusion_rows, request.settings.seed
+    if messages is not None and bits is BUDGETS:
+        bits = [StreamClassifier().get_params()["bits"]]
+    budgets = sorted({whole_number("bits", total, 1) for total in _listed("bits", bits)})
+    if messages is None:
+        classifier: Any = JointClassifier(budgets[-1], **options)
+        request, sendings = request_of(classifier), []
+    else:
+        classifier = _stream_classifier(budgets, options)
+        request, sending = stream_request_of(classifier)
+        sendings = [sending._replace(messages=limit) for limit in _limits(messages)]
+    sample = _STREAM_ROWS if sendings else request.settings.fusion_rows, request.settings.seed
     intake = Intake.of(classifier, (X, y, sample_weight, groups), sample, "joint")
-    source, rows, evidence = intake.source, intake.rows, intake.evidence
-    _, plan = request.planned(rows, evidence)
-    folds, worth = _folds(rows, evidence, request)
-    sources: list[Source] = [source, *(InMemory(train) for train, _ in folds)]
-    points: list[Point] = []
-    for total in budgets:
-        if not points or points[-1].bits < plan.budget.total:  # or no more could be spent
-            with interruptible(), one_blas_thread():
-                fits = thread_map(partial(fit_joint, request=replace(request, bits=total)), sources)
-        confusion: Any = sum(
-            _tested(fit.model, held_out, plan.links)
-            for fit, (_, held_out) in zip(fits[1:], folds, strict=True)
-        )
-        weighted = evidence.totals * (1 if request.target else evidence.class_weights)
-        shares = confusion / np.maximum(confusion.sum(axis=1, keepdims=True), 1e-300)
-        performance = Performance(rows.classes, shares * weighted[:, None], False)
-        performance = performance.swapped() if intake.is_swapped else performance
-        bearing = np.eye(2)[1] if request.target else weighted / weighted.sum()
-        variances = shares.diagonal() * (1 - shares.diagonal()) / np.maximum(worth, 1)
-        sensors = {name: spent for name, spent in fits[0].model.bits.items() if spent}
-        points.append(Point(total, performance, math.sqrt(bearing**2 @ variances), sensors))
-        if progress is not None:
-            progress(f"tested {total} bits", len(points) / len(budgets))
-    return Frontier(tuple(points), tolerance, classifier.false_alarm, library_of(X))
-
-
-def _folds(
-    rows: Training, evidence: Evidence, request: Request
-) -> tuple[list[tuple[Training, Training]], Floats]:
-    """Each fold's rows to fit and to test, and how many rows of each class the tests are worth."""
-    settings = request.settings
-    draws = Draws.of(rows, settings.seed)
-    counts, rng = draws.by_class, stream("frontier", settings.seed)
-    if evidence.worth < settings.fewest_rows or np.sort(counts)[-2] < FOLDS:
-        raise ValueError(
-            f"there are too few rows to hold any out: class {rows.classes[counts.argmin()]!r} "
-            f"has {counts.min():,}"
-        )
-    is_large = (
-        counts.sum() >= FOLDS * settings.held_out_rows
-        and counts.min() >= FOLDS * _ENOUGH_OF_A_CLASS
+    validation, count = Validation.on(intake, request), len(sendings or budgets)
+    found = (
+        _by_messages(validation, budgets[0], sendings)
+        if sendings
+        else _by_bits(validation, budgets)
     )
-    # A sample of data in parts holds more than its share of a rare class.
-    boost = evidence.totals / rows.totals
-    left, folds = draws.counts, []
-    for fold in range(1 if is_large else FOLDS):
-        held = draws.pick(left, (counts + fold) // FOLDS * (counts >= FOLDS), rng)
-        train = replace(draws.part(draws.counts - held), class_weights=rows.class_weights * boost)
-        left = left - held
-        folds.append((train, draws.part(held)))
-    tested = (draws.counts - left) * (draws.rows.labels == np.arange(len(counts))[:, None])
-    return folds, np.array([draws.worth(own) for own in tested])
+    points: list[Point] = []
+    for point in found:
+        points.append(point)
+        if progress is not None:
+            progress(f"tested {len(points)} of {count} budgets", len(points) / count)
+    rows, rate = intake.rows, request.target and request.target.rate
+    held = rows.view.is_ordered, rows.groups is not None, tuple(_notes(validation))
+    return Frontier(tuple(points), tolerance, rate, library_of(X), *held)
 
 
-def _tested(model: Model, rows: Training, links: Sequence[Link]) -> Floats:
-    words = [rows.encoder(model.sensors[j].quantizer)(slice(None)) for j in model.fusion.levels]
-    codes = np.reshape(words, (len(words), len(rows.labels))).T.astype(np.int32)
-    return performance_of(model, links, codes, rows.labels, rows.weights).confusion
+def _listed(name: str, budgets: Any) -> list[Any]:
+    if not (found := np.ravel(np.array(budgets, object)).tolist()):
+        raise ValueError(f"{name} must list at least one budget")
+    return list(found)
+
+
+def _limits(messages: Any) -> list[float | None]:
+    asked = {m if m is None else real_number("messages", m) for m in _listed("messages", messages)}
+    return sorted(asked, key=lambda limit: math.inf if limit is None else limit)
+
+
+def _stream_classifier(budgets: list[int], options: dict[str, Any]) -> StreamClassifier:
+    if len(budgets) > 1:
+        raise ValueError(f"with messages, bits must be one budget, not {budgets}")
+    if (ordered := options.pop("ordered", True)) not in (True, "auto"):
+        raise ValueError(f"messages needs rows in time order, but ordered is {ordered!r}")
+    return StreamClassifier(budgets[0], **options)
+
+
+def _by_bits(validation: Validation, budgets: list[int]) -> Iterator[Point]:
+    def fit(total: int, source: Source) -> Model:
+        return fit_joint(source, replace(validation.request, bits=total)).model
+
+    last = 0
+    for total in budgets:
+        if last < validation.plan.budget.total:  # or no more could be spent
+            outcome, last = validation.of(partial(fit, total)), total
+        yield Point(total, *outcome)
+
+
+def _by_messages(validation: Validation, bits: int, sendings: list[Sending]) -> Iterator[Point]:
+    """A budget that any of the fits cannot meet is a point with no figures."""
+
+    def fit(sending: Sending, source: Source) -> Model:
+        if not isinstance(source, InMemory):
+            raise ValueError(f"a stream is fitted in memory, to at most {_STREAM_ROWS:,} rows")
+        return fit_stream(source.training, validation.request, sending)
+
+    for sending in sendings:
+        try:
+            yield Point(bits, *validation.of(partial(fit, sending)), sending.messages)
+        except TooFewMessages as error:
+            yield Point(bits, *validation.unmet(), sending.messages, str(error))
+
+
+def _traffic(point: Point) -> dict[str, float]:
+    limit = math.inf if point.messages is None else point.messages
+    return {"messages": limit, "sent": math.nan if point.sent is None else point.sent}
+
+
+def _notes(validation: Validation) -> Iterator[str]:
+    rows, episodes = validation.intake.rows, validation.folds.episodes
+    if episodes is not None:
+        yield "The rows are a log, so blocks of time were held out, and ± is from their spread."
+        if (fewest := episodes.min()) < _FEW_EPISODES:
+            yield (
+                f"Class {rows.classes[episodes.argmin()]!r} comes in only {fewest} "
+                f"episode{'s' * int(fewest != 1)}, so later rows may differ by far more than that."
+            )
+    elif rows.is_dependent:
+        yield "Whole groups were held out, and ± is from their spread."

@@ -1,4 +1,4 @@
-"""A picture of held-out error against bits, over the sensors that each budget buys."""
+"""A picture of held-out error against the budget, over the sensors that each budget buys."""
 
 from collections.abc import Mapping, Sequence
 
@@ -14,27 +14,32 @@ _MOST_SENSORS = 16
 
 
 def plot_frontier(
-    budgets: Sequence[int],
+    budgets: Sequence[str],
     errors: Sequence[float],
     spreads: Sequence[float],
     sensors: Sequence[Mapping[str, int]],
-    enough: int,
-    measure: str,
+    chosen: int,
+    axes: tuple[str, str],
 ) -> Figure:
+    """`axes` are the budget's unit and the measure. A budget that was not met has NaN."""
+    unit, measure = axes
     names = list(dict.fromkeys(name for bought in sensors for name in bought))[:_MOST_SENSORS]
     lower = 0.3 + 0.22 * len(names)
     with drawing(7, 3.2 + lower) as figure:
         curve, grid = figure.subplots(2, sharex=True, height_ratios=(3, lower))
         places = np.arange(len(budgets))
         curve.errorbar(places, errors, spreads, fmt="o-", color=colour(0), capsize=3)
-        chosen = budgets.index(enough)
+        for place in np.flatnonzero(np.isnan(errors)):
+            at = curve.get_xaxis_transform()
+            curve.text(place, 0.5, "cannot be met", transform=at, rotation=90, c=GREY, va="center")
         curve.plot(chosen, errors[chosen], "o", ms=13, mfc="none", color=colour(1), label="enough")
         curve.set_ylabel(f"held-out {measure} ± standard error", parse_math=False)
         curve.yaxis.set_major_formatter(PercentFormatter(1.0))
         curve.legend()
         _draw_bits(grid, names, sensors)
-        grid.set_xticks(places, map(str, budgets))
-        grid.set_xlabel("budget in bits, and the bits of each sensor")
+        grid.set_xticks(places, budgets)
+        grid.set_xlim(-0.4, len(budgets) - 0.6)
+        grid.set_xlabel(f"budget in {unit}, and the bits of each sensor")
     return figure
 
 
