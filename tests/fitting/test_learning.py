@@ -186,3 +186,12 @@ def test_finishing_on_hinge_wastes_no_level_on_a_handful_of_rows(seed):
     X, y, _ = linear_problem(20_000, seed)
     codes = JointClassifier(8).fit_transform(X, y)
     assert min(np.bincount(column).min() for column in codes.T) > 300
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_useless_column_of_many_categories_gets_no_bits(seed):
+    rng = np.random.default_rng(seed)
+    x, names = rng.normal(size=10_000), rng.integers(900, size=10_000)
+    y = x + rng.logistic(size=10_000) / 2 > 1
+    fitted = JointClassifier(categorical=[1]).fit(np.column_stack([x, names]), y)
+    assert fitted.model_.sensors[1].quantizer.categories == ()

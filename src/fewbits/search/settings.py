@@ -34,6 +34,12 @@ class Recall(NamedTuple):
     band: float = 0.0
 
 
+_QUIET = (
+    *(Recall(mean, 0, band) for mean in (0, 2, 4, 6) for band in (0, 1)),
+    *(Recall(rows, rows, 1) for rows in (3, 5)),
+)
+
+
 class Settings(NamedTuple):
     seed: int = 0
 
@@ -103,11 +109,7 @@ class Settings(NamedTuple):
     # Streams
     recalls: tuple[Recall, ...] = (*map(Recall, (0, 2, 3, 4, 6)), Recall(3, 3), Recall(5, 5))
     brief_mean: int = 2  # tried on every column at once, and the centre can remember the rest
-    quiet_recalls: tuple[Recall, ...] = (  # where messages are dear
-        *(Recall(mean, 0, band) for mean in (0, 2, 4, 6) for band in (0, 1)),
-        Recall(3, 3, 1),
-        Recall(5, 5, 1),
-    )
+    quiet_recalls: tuple[Recall, ...] = _QUIET  # where messages are dear
     message_prices: tuple[float, ...] = (0.1, 0.4)  # of the whole budget, in χ² a row
     switches: tuple[float, ...] = (2.0, 4.0, 8.0, 16.0, 32.0, 64.0)  # from a blip to a long dwell
     heartbeats: tuple[int, ...] = (256, 64, 16, 4)  # a shorter one must show that it helps

@@ -88,7 +88,9 @@ def smoothed_masses(sample: Sample) -> Floats:
             groups.append((np.cumsum(np.append(is_first, True)) - 1).astype(np.uint16))
             places.append(centres[is_first] * (np.nan if freedom else 1))
         fit = Backfit(sample.ranks, groups, sample.masses)
-        smoother = Smoother(fit, places, sample.inflation, sample.settings)
+        # Many categories in order of their rates pack the luck of them all into a few steps.
+        inflation = sample.inflation * np.maximum(sample.freedom / _STEPS, 1)
+        smoother = Smoother(fit, places, inflation, sample.settings)
         for sweep, column in np.ndindex(SWEEPS + 2 * (sample.classes > 2), len(groups)):
             smoother.refit(column, sweep)
         # The model saw the classes weighted, which a row's own count must not inherit.
