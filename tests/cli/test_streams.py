@@ -10,6 +10,7 @@ from hand_streams import device_log, remembering_stream
 from polars.testing import assert_frame_equal
 
 from fewbits import StreamClassifier, frontier, load
+from fewbits.export import c_header
 from fewbits.files import Roles, read_training, source, stream_predictions
 from fewbits.report import html_report
 from fewbits.tasks import ThisMachine
@@ -95,6 +96,7 @@ def test_a_blank_group_stops_only_a_model_that_needs_it(fewbits):
         ("predict stream.json log.csv --scheduler scheduler.invalid", "from those before it"),
         ("predict plain.json log.csv --messages", "--messages is for a stream model"),
         ("predict plain.json log.csv --groups device", "--groups is for a stream model"),
+        ("export stream.json --to c --groups device", "--groups names a column of --data"),
         ("report stream.json log.csv --independent", "--independent does not apply"),
     ],
 )
@@ -163,6 +165,17 @@ def test_the_report_reads_the_groups_of_both_files(fewbits, flag, column):
     groups = {"groups": LOG[column], "against_groups": newer[column]}
     page = html_report(load("stream.json"), LOG, LOG["label"], against=newer, title="T", **groups)
     assert Path("report.html").read_text("utf-8") == page
+
+
+@pytest.mark.parametrize(("flag", "column"), [("", "device"), ("--groups label", "label")])
+def test_export_counts_changed_rows_within_groups(fewbits, flag, column):
+    result = fewbits(f"export stream.json --to c --readings int16 --scale 1 --data log.csv {flag}")
+    grouped, whole = (
+        c_header(load("stream.json"), readings="int16", scale=1, data=LOG, groups=own).cautions[-1]
+        for own in (LOG[column], None)
+    )
+    assert grouped != whole
+    assert grouped in result.err
 
 
 def test_bin_names_the_event_once(fewbits):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from fewbits.cli.options import ModelFile, Reading
+from fewbits.cli.options import Groups, ModelFile, Reading
 from fewbits.cli.outputs import check_outputs
 from fewbits.cli.terminal import note, say
 
@@ -45,6 +45,7 @@ def command(
     data: Annotated[
         str | None, _option("FILE", "C: count the rows that rounding changes here.")
     ] = None,
+    groups: Groups = None,
     table: Annotated[
         str | None, _option("NAME", "SQL: the table to read; 'data' by default.")
     ] = None,
@@ -74,6 +75,7 @@ def command(
             "score_bits": score_bits,
             "lost": lost,
             "data": data,
+            "groups": groups,
         },
         "sql": {
             "table": table,
@@ -87,6 +89,8 @@ def command(
     for language, others in flags.items():
         for flag in (flag for flag, value in others.items() if value is not None):
             raise ValueError(f"--{flag.replace('_', '-')} is for --to {language}")
+    if groups is not None and data is None:
+        raise ValueError("--groups names a column of --data")
     text = _c(load(model), reading, options) if to == "c" else load(model).to_sql(**options) + "\n"
     if output:
         write_text(output, text)
@@ -104,7 +108,8 @@ def _c(model: "Model", reading: Reading, options: dict[str, Any]) -> str:
     if "data" in options:
         from fewbits.files import read_for_model
 
-        options["data"] = read_for_model(options["data"], model, reading).features
+        rows = read_for_model(options["data"], model, reading, groups=options.get("groups"))
+        options |= {"data": rows.features, "groups": rows.groups}
     header = c_header(model, **options)
     sensors = sum(header.sensor_bytes.values())
     note(f"table memory: {sensors:,} bytes on the sensors, {header.fusion_bytes:,} at the centre")

@@ -82,6 +82,7 @@ def c_header(
     score_bits: int | None = None,
     lost: bool | None = None,
     data: Any = None,
+    groups: Any = None,
 ) -> Header:
     """Write an encoder for each sensor, the packing of codes, and the fusion centre.
 
@@ -96,6 +97,7 @@ def c_header(
     lost: also decide when messages are lost. The default is whether the model was made for that.
         A stream always does.
     data: rows on which to count the decisions that rounding changes.
+    groups: those of `data`, in each of which a stream starts afresh.
     """
     if not isinstance(name, str) or not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name):
         raise ValueError(f"name must be a letter and then letters, digits or _, not {name!r}")
@@ -108,7 +110,7 @@ def c_header(
     meanings = meanings_of(model)
     encoders = [encoder_for(s.quantizer, meanings, types, memories) for s in model.sensors]
     columns = [column for encoder in encoders for column in column_encoders(encoder)]
-    cautions = _cautions(model, columns, patterns, lookup, types, data)
+    cautions = _cautions(model, columns, patterns, lookup, types, data, groups)
     sensor_words, column_words = c_text.identifiers(model.bits), c_text.identifiers(model.columns)
     sizes = {sensor: encoder.size for sensor, encoder in zip(model.bits, encoders, strict=True)}
     nodes, centre = {}, None
@@ -201,11 +203,12 @@ def _cautions(
     lookup: FusionLookup,
     types: dict[str, ReadingType],
     data: Any,
+    groups: Any,
 ) -> list[str]:
     stored = lookup.fusion if isinstance(lookup, Sums) else patterns.fusion
     cautions = rounding.unreachable(columns) + rounding.clipped(columns)
     if data is not None:
-        return cautions + rounding.changed_rows(model, stored, types, data)
+        return cautions + rounding.changed_rows(model, stored, types, data, groups)
     cautions += rounding.moved_cuts(columns)
     switch = model.stream.switch if model.stream else 0.0
     return cautions + rounding.changed_patterns(patterns, stored, switch)

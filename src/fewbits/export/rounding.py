@@ -86,7 +86,7 @@ def changed_patterns(patterns: PatternSpace, stored: Fusion, switch: float) -> l
 
 
 def changed_rows(
-    model: Model, stored: Fusion, readings: dict[str, ReadingType], data: Any
+    model: Model, stored: Fusion, readings: dict[str, ReadingType], data: Any, groups: Any
 ) -> list[str]:
     """Say how many rows of `data` the device would decide otherwise."""
     frame = model.frame(data)
@@ -100,7 +100,9 @@ def changed_rows(
             seen[:, j] = readings[column].held(frame.numbers(column).astype(np.float64))
     # A device is given numbers, so how the cells were written no longer casts doubt on any.
     device = replace(model, fusion=stored, conventions=replace(model.conventions, columns=()))
-    codes = int((device.transform(seen) != model.transform(frame)).any(axis=1).sum())
-    decisions = int((device.predict(seen) != model.predict(frame)).sum())
+    codes = int(
+        (device.transform(seen, groups) != model.transform(frame, groups)).any(axis=1).sum()
+    )
+    decisions = int((device.predict(seen, groups) != model.predict(frame, groups)).sum())
     counts = f"the decision in {decisions:,} of {frame.rows:,} rows, and a code in {codes:,}"
     return [f"rounding changes {counts}"] if codes or decisions else []
