@@ -113,6 +113,9 @@ def _c(model: "Model", reading: Reading, options: dict[str, Any]) -> str:
     header = c_header(model, **options)
     sensors = sum(header.sensor_bytes.values())
     note(f"table memory: {sensors:,} bytes on the sensors, {header.fusion_bytes:,} at the centre")
+    if model.stream:
+        nodes = sum(header.node_state_bytes.values())
+        note(f"state: {nodes:,} bytes on the sensors, {header.centre_state_bytes:,} at the centre")
     for caution in header.cautions:
         note(f"warning: {caution}")
     if "data" in options and not header.cautions:

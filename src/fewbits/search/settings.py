@@ -56,6 +56,8 @@ class Settings(NamedTuple):
     table_prices: Prices = Prices(5, 16, 0.6, 2)  # the criterion already charges for each cell
     error_prices: Prices | None = Prices(10, 20, 0.6, 8)  # a count of errors carries more luck
     sparse_prices: Prices = Prices(0, 16, 0.6)  # thin cells are penalty enough
+    # Past so many rates, each costs this share more: their luck is then too sure to be let off.
+    many_categories: tuple[float, float] = (48.0, 0.7)
     small_designs: bool = True  # on weak data, only the bits that pay a strict price are real
     pairs: bool = True  # no single cut shows XOR
     kicks: int = 8  # attempts to leave a local optimum; more lower no test error

@@ -99,7 +99,9 @@ def price_table(prices: Prices, sample: Sample) -> Floats:
     )
     table[:, [0, 2]] *= np.interp(np.log(cuts), np.log([1, 40]), [0.35, 1])[:, None]
     table[:, 1] *= sample.grain
-    table[:, 4] = prices.category * np.maximum(sample.freedom - 1, 0)
+    few, surcharge = sample.settings.many_categories
+    rates = np.maximum(sample.freedom - 1, 0) + surcharge * np.maximum(sample.freedom - few, 0)
+    table[:, 4] = prices.category * rates
     # Dependent rows bring more luck. A column pays for it to be used at all, and for each union.
     table[:, 4] = table[:, 4] * sample.inflation + (table[:, 0] - table[:, 2]) * (
         sample.inflation - 1
