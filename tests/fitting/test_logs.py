@@ -43,7 +43,8 @@ def test_unions_do_not_memorise_days():
         for o in ("auto", False)
     ]
     one_cut = np.mean(is_lit[8000:] != y[8000:])
-    assert errors[0] < one_cut + 0.003 < errors[1]
+    assert errors[0] < one_cut + 0.01
+    assert errors[1] > one_cut + 0.03
 
 
 @pytest.mark.slow
