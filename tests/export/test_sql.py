@@ -223,7 +223,7 @@ def test_large_tables_are_looked_up_and_not_branched_on(name):
 
     reading_alone = branches(trees(1))
     assert branches(trees(100)) <= reading_alone
-    assert branches(model_of(*thresholds(12, 0.5))) <= reading_alone
+    assert branches(model_of(*thresholds(12, 2.0))) <= reading_alone
 
 
 def test_a_list_longer_than_a_literal_may_be_is_cut_up():

@@ -52,6 +52,8 @@ class _Column:
         self.numeral, self.x = f"numeral_{j}", f"x_{j}"
         self.is_typed = dialect.is_typed.format(cell)
         self.title = f"column {self.quantizer.column!r}"
+        # A database that refuses the column's type quotes the query around the cell.
+        self.named_cell = f"{cell} {comment(self.title)}"
 
     def level_of(self, cell: Value) -> Level:
         """What Python makes of one cell."""
@@ -65,8 +67,7 @@ class _Column:
     def number(self, *, or_truth: bool) -> Sql:
         if or_truth and self.dialect.number_or_truth:
             return self.dialect.number_or_truth.format(self.cell, self.dialect.text(self.title))
-        # A database that refuses to cast the column's type quotes this part of the query.
-        return self.dialect.number.format(f"{self.cell} {comment(self.title)}")
+        return self.dialect.number.format(self.named_cell)
 
     def folded(self, text: Sql) -> Sql:
         return self.dialect.lowered.format(self.dialect.deleting(text, BLANKS))
@@ -154,6 +155,8 @@ class _Number(_Column):
         self.meaning, self.notation = meaning, meaning.notation
         self.has_cuts = isinstance(self.quantizer, NumericQuantizer)
         self.rule = as_numeric(meaning)
+        if dialect.is_typed_as_planned:
+            self.is_typed = dialect.is_typed_as_planned.format(self.named_cell)
         self.printed = dialect.printed.format(cell)
         self.unreadable = self.refusal("holds text that the query cannot read", self.printed)
 
@@ -195,7 +198,8 @@ class _Number(_Column):
 
     def _may_be_boolean(self) -> bool:
         if isinstance(self.quantizer, NumericQuantizer):
-            return all(0 < cut <= 1 for cut in self.quantizer.cuts)
+            cuts = self.quantizer.cuts
+            return len(cuts) <= 1 and all(0 < cut <= 1 for cut in cuts)
         return set(self.quantizer.categories) <= {0, 1}
 
     def _without_number(self) -> Sql:
@@ -208,7 +212,7 @@ class _Number(_Column):
         length = self.dialect.length.format
         infinities = {text: self.level_of(float(text)) for text in _INFINITIES}
         branches = [
-            (f"{word} IS NULL", missing),
+            (f"{self.is_typed} OR {word} IS NULL", missing),  # which lets a planner drop the rest
             *self.matches(word, words, self.unreadable),
             *(
                 (f"{test} AND {length(word)} = {length(self.bare)}", level)  # as "i nf" is none

@@ -54,7 +54,7 @@ _DUCKDB = Dialect(
     printed='(CAST({0} AS VARCHAR) COLLATE "binary")',
     fail="ERROR({0})",
     numerals=_by_pattern("REGEXP_MATCHES({0}, '{1}')"),
-    entry="CAST('[{list}]' AS BIGINT[])[{place}]",
+    entry="CAST('[{list}]' AS BIGINT[])[{index} + 1]",
 )
 
 _POSTGRES = Dialect(
@@ -63,6 +63,8 @@ _POSTGRES = Dialect(
     escape=Escape("\\u{code:04x}", around="E'{0}'"),
     source="COALESCE({0}, NULL)",  # which has the type beneath a domain
     is_typed="PG_TYPEOF({0}) IN ('float8', 'int4', 'int8', 'numeric', 'float4', 'int2', 'bool')",
+    # Only text keeps the space. The planner then drops the code for text, and need not compile it.
+    is_typed_as_planned="ASCII(COALESCE(CASE WHEN FALSE THEN {0} END, ' 1')::TEXT) > 32",
     number="NULLIF({0}::FLOAT8, 'NaN')",
     # No cast takes both a boolean and a double, so they go by way of text that loses nothing.
     number_or_truth="NULLIF(CASE\n"
@@ -77,7 +79,8 @@ _POSTGRES = Dialect(
     lowered='LOWER({0} COLLATE "C")',
     numerals=_by_pattern("{0} ~ '{1}'"),
     parsed="{0}::FLOAT8",
-    entry="('{{{list}}}'::BIGINT[])[{place}]",
+    entry="('[0:{last}]={{{list}}}'::BIGINT[])[{index}]",
+    most_branches=1,  # each branch would count towards compiling the query, and then slow that
     loop="(SELECT SUM({term})::BIGINT\n"
     "  FROM (SELECT i, {word} AS word FROM GENERATE_SERIES(0, {last}) AS i OFFSET 0) AS words)",
     fence="OFFSET 0",
@@ -146,7 +149,7 @@ _BIGQUERY = Dialect(
     fail="ERROR({0})",
     numerals=_by_pattern("REGEXP_CONTAINS({0}, '{1}')"),
     parsed="CAST({0} AS FLOAT64)",
-    entry="[{list}][ORDINAL({place})]",
+    entry="[{list}][OFFSET({index})]",
 )
 
 _SNOWFLAKE = Dialect(

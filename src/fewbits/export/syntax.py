@@ -20,7 +20,6 @@ Sql: TypeAlias = str
 Branch: TypeAlias = tuple[Sql, Sql | int]
 
 _MOST_OPERANDS = 100  # SQLite takes 127 arguments to a function, and expressions 1,000 deep
-_MOST_BRANCHES = 16  # above this, indexing a list beats a CASE
 _LINE = 80
 
 
@@ -60,6 +59,7 @@ class Dialect:
     # A cell {0}, in a column of any type. A number is never NaN, but NULL.
     source: str = "{0}"
     is_typed: str  # as a number or a boolean
+    is_typed_as_planned: str | None = None  # the same before any row, of numbers or text only
     number: str = "NULLIF(CAST({0} AS DOUBLE), CAST('NaN' AS DOUBLE))"
     number_or_truth: str | None = None  # if `number` takes no boolean; {1} names the column
     printed: str  # as text that is compared by its characters, whatever the collation
@@ -77,7 +77,8 @@ class Dialect:
     # Numbers.
     is_fraction: str = "{0} <> FLOOR({0})"
     maximum: str = "GREATEST({0})"
-    entry: str  # at a `place` from 1 of a `list`, or at a `start` in `digits` of one `width`
+    entry: str  # at an `index` up to `last` of a `list`, or a `start` in `digits` of one `width`
+    most_branches: int = 16  # above this, an entry beats a CASE
     longest_literal: int | None = None
     field: str = "(({0} >> {1}) & {2})"
     # Where a query is compiled, code costs more than data. This adds up a `term`, which reads i and
@@ -168,7 +169,7 @@ class Dialect:
         """`values[index]`."""
         if len(set(values)) == 1:
             return str(values[0])
-        if len(values) <= _MOST_BRANCHES:
+        if len(values) <= self.most_branches:
             whens = "".join(f" WHEN {i} THEN {v}" for i, v in enumerate(values) if v != values[-1])
             return f"CASE {index}{whens} ELSE {values[-1]} END"
         width = max(len(str(min(values))), len(str(max(values))))
@@ -181,7 +182,8 @@ class Dialect:
             return case(firsts, last[1])
         return self.entry.format(
             list=",".join(map(str, values)),
-            place=f"{index} + 1",
+            index=index,
+            last=len(values) - 1,
             digits="".join(f"{value:0{width}}" for value in values),
             start=f"({index}) * {width} + 1",
             width=width,
