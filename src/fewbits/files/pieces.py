@@ -35,8 +35,8 @@ def pieces_of(
     if not is_many(path):
         return _split_parquet(files[0])[0] if is_parquet(_start(Path(path))) else files
     # Spark writes an empty partition so. A Parquet file of no bytes was cut short.
-    sources = (file.source for file in files if not file.source.lower().endswith(_PARQUET))
-    if empty := [source for source in sources if not Path(source).stat().st_size]:
+    sources = (file.source for file in files if not Path(file.source).stat().st_size)
+    if empty := [source for source in sources if not source.lower().endswith(_PARQUET)]:
         warn(f"left out {listed(empty, 3)}, with nothing in")
         files = [file for file in files if file.source not in empty]
     if not files:
