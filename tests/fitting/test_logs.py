@@ -105,13 +105,7 @@ KINDS = {
 }
 
 
-REFUSED = {"dates", "a bare categorical", "a pandas index", "pandas periods", "Polars dates"}
-NOT_YET = pytest.mark.xfail(raises=ValueError, reason="`group_column` cannot read these")
-
-
-@pytest.mark.parametrize(
-    "kind", [pytest.param(kind, marks=NOT_YET) if kind in REFUSED else kind for kind in KINDS]
-)
+@pytest.mark.parametrize("kind", KINDS)
 def test_groups_may_be_of_any_type(kind):
     X, y, groups = customers(40, 15)
     found, expected = (

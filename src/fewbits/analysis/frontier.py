@@ -11,13 +11,13 @@ import numpy as np
 from fewbits.analysis.evaluation import Performance
 from fewbits.analysis.validation import Validation
 from fewbits.checks import real_number, whole_number
-from fewbits.data.source import InMemory, Source
+from fewbits.data.source import Source
 from fewbits.estimators.intake import Intake
 from fewbits.estimators.joint import JointClassifier, request_of
 from fewbits.estimators.stream import StreamClassifier, stream_request_of
 from fewbits.estimators.tables import data_frame, library_of
 from fewbits.fitting.joint import Progress, fit_joint
-from fewbits.fitting.stream import Sending, TooFewMessages, fit_stream
+from fewbits.fitting.stream import MOST_ROWS, Sending, TooFewMessages, fit_stream
 from fewbits.model import Model, Value
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 BUDGETS = (1, 2, 3, 4, 6, 8, 12, 16)
 
-_STREAM_ROWS = 2**24  # of data in parts, which must all be at hand
+
 _FEW_EPISODES = 5  # of a class; the next differs from all of so few at least one time in five
 _OVERLOOKED = 0.25  # the share of a class, below which a reader must be told how little is found
 
@@ -193,7 +193,7 @@ def frontier(
         classifier = _stream_classifier(budgets, options)
         request, sending = stream_request_of(classifier)
         sendings = [sending._replace(messages=limit) for limit in _limits(messages)]
-    sample = _STREAM_ROWS if sendings else request.settings.fusion_rows, request.settings.seed
+    sample = MOST_ROWS if sendings else request.settings.fusion_rows, request.settings.seed
     intake = Intake.of(classifier, (X, y, sample_weight, groups), sample, "joint")
     validation, count = Validation.on(intake, request), len(sendings or budgets)
     found = (
@@ -245,9 +245,7 @@ def _by_messages(validation: Validation, bits: int, sendings: list[Sending]) -> 
     """A budget that any of the fits cannot meet is a point with no figures."""
 
     def fit(sending: Sending, source: Source) -> Model:
-        if not isinstance(source, InMemory):
-            raise ValueError(f"a stream is fitted in memory, to at most {_STREAM_ROWS:,} rows")
-        return fit_stream(source.training, validation.request, sending)
+        return fit_stream(source, validation.request, sending)
 
     for sending in sendings:
         try:

@@ -13,7 +13,7 @@ from fewbits.data.source import Source
 from fewbits.data.training import Training
 from fewbits.model import Categories
 
-_FEWEST_ROWS = 200
+FEWEST_ROWS = 200
 _MOST_CELLS = 400_000  # that are looked at
 _WINDOWS = 8
 _ALIKE = 0.2  # a correlation between neighbours that is worth heeding
@@ -33,14 +33,14 @@ def holds_a_log(source: Source, rows: Training) -> bool:
 def is_log(rows: Training) -> bool:
     count, labels, size = len(rows.labels), rows.labels, _rows_to_look_at(rows)
     turns = int(np.count_nonzero(labels[1:] != labels[:-1]))
-    if count < _FEWEST_ROWS or not _persists(turns, class_counts(labels, len(rows.classes))):
+    if count < FEWEST_ROWS or not _persists(turns, class_counts(labels, len(rows.classes))):
         return False
     if count > size:
         starts = np.linspace(0, count - size // _WINDOWS, _WINDOWS).astype(np.intp)
         rows = rows.subset((starts[:, None] + np.arange(size // _WINDOWS)).ravel())
     # A row that is listed twice running is one row with a weight.
     rows = rows.subset(np.flatnonzero(_starts(rows.hashes(0)) | _starts(rows.labels)))
-    if len(rows.labels) < _FEWEST_ROWS:
+    if len(rows.labels) < FEWEST_ROWS:
         return False
     columns = [_as_numbers(rows.column(name)) for name in rows.frame.names]
     strata, columns, is_chunked = _unsorted(rows.labels, columns)

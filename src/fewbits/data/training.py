@@ -20,7 +20,7 @@ from fewbits.model import (
     Quantizer,
     Value,
 )
-from fewbits.model.frames import group_column
+from fewbits.model.groups import group_column
 from fewbits.randomness import row_hashes
 
 

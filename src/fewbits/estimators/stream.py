@@ -8,13 +8,12 @@ from sklearn.base import ClassifierMixin, TransformerMixin
 from fewbits.arrays import Array, Floats, Ints
 from fewbits.checks import real_number, seed_of, whole_number
 from fewbits.data.checking import ClassWeight
-from fewbits.data.source import InMemory
 from fewbits.estimators.base import ModelEstimator
 from fewbits.estimators.intake import Intake
 from fewbits.fitting.joint import Progress
 from fewbits.fitting.layout import Nodes
 from fewbits.fitting.request import Limit, Request
-from fewbits.fitting.stream import Sending, fit_stream
+from fewbits.fitting.stream import MOST_ROWS, Sending, fit_stream
 from fewbits.jit import interruptible
 from fewbits.model import Value
 from fewbits.search.link import Rates
@@ -24,8 +23,6 @@ from fewbits.threads import one_blas_thread
 
 if TYPE_CHECKING:
     from fewbits.model.running import Run
-
-_MOST_ROWS = 2**24  # of data in parts, which must all be at hand
 
 
 class StreamClassifier(ClassifierMixin, TransformerMixin, ModelEstimator):
@@ -101,11 +98,9 @@ class StreamClassifier(ClassifierMixin, TransformerMixin, ModelEstimator):
         """Learn from rows in time order. Each of `groups` starts afresh, and is held out whole."""
         request, sending = stream_request_of(self)
         with interruptible(), one_blas_thread():
-            data, sample = (X, y, sample_weight, groups), (_MOST_ROWS, request.settings.seed)
+            data, sample = (X, y, sample_weight, groups), (MOST_ROWS, request.settings.seed)
             intake = Intake.of(self, data, sample, "joint")
-            if not isinstance(intake.source, InMemory):
-                raise ValueError(f"a stream is fitted in memory, to at most {_MOST_ROWS:,} rows")
-            model = fit_stream(intake.rows, request, sending, self.progress)
+            model = fit_stream(intake.source, request, sending, self.progress)
         assert model.stream is not None
         self._keep(intake.finished(model, nodes=len(self.sensors or ())), X)
         self.memories_ = model.stream.memory_of

@@ -209,26 +209,6 @@ def as_categories(name: str, column: Column) -> Categories:
     return _tidied(name, *np.unique(column, return_inverse=True))
 
 
-def group_column(groups: Any, rows: int) -> Categories:
-    """Each row's group, from a column of any type or from one value for all the rows."""
-    if isinstance(groups, str | int | float | np.generic):
-        groups = [groups] * rows
-    if (
-        isinstance(groups, list | tuple | range)
-        or getattr(getattr(groups, "dtype", None), "kind", "") == "M"
-    ):
-        groups = np.array([*groups], object) if isinstance(groups, Sequence) else groups.astype(str)
-    frame = Frame(
-        groups[:, None] if isinstance(groups, np.ndarray) and groups.ndim == 1 else groups
-    )
-    if (frame.rows, len(frame.names)) != (rows, 1):
-        raise ValueError(f"groups needs one value for each of the {rows:,} rows")
-    found = frame.match(["groups"], by_name=False).categories("groups")
-    if (found.indices < 0).any():
-        raise ValueError(f"groups is missing at row {int(found.indices.argmin())}")
-    return found
-
-
 def _is_row(series: Any, names: Collection[str]) -> bool:
     """Whether a pandas series is one row of these columns, and not one of the columns."""
     if series.index.dtype.kind == "O" and any(name in series.index for name in names):

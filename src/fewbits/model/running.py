@@ -7,8 +7,9 @@ import numpy as np
 
 from fewbits.arrays import Array, Floats, Ints
 from fewbits.model.filters import centre_filter, held_codes, node_filter, sent_messages
-from fewbits.model.frames import Column, Frame, Value, group_column
+from fewbits.model.frames import Column, Frame, Value
 from fewbits.model.fusion import decide
+from fewbits.model.groups import group_column
 from fewbits.model.lazy import is_lazy
 from fewbits.model.meanings import missing_codes
 from fewbits.model.memory import Memory

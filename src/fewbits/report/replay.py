@@ -9,8 +9,8 @@ import numpy as np
 
 from fewbits.arrays import Flags, Ints
 from fewbits.model import LOST, Model
-from fewbits.model.frames import group_column
 from fewbits.model.fusion import decide
+from fewbits.model.groups import group_column
 from fewbits.search.link import Link
 
 

@@ -9,13 +9,11 @@ from scipy.special import ndtri, stdtrit
 
 from fewbits.arrays import Array, Flags, Floats, Ints
 from fewbits.data.dependence import inflation
-from fewbits.data.order import is_log
+from fewbits.data.order import FEWEST_ROWS, is_log
 from fewbits.data.repeats import row_units
 from fewbits.data.training import Training, group_hashes
 from fewbits.data.views import View
 from fewbits.model import Frame, Model
-
-_FEWEST_ROWS = 200  # that can show a log; for fewer, or for one class, the training rows speak
 
 
 def as_training(
@@ -41,8 +39,8 @@ def as_training(
         View(tuple(columns)),
         None if groups is None else group_hashes(groups, frame.rows)[kept],
     )
-    if isinstance(ordered, str):
-        can_tell = len(present) > 1 and len(kept) >= _FEWEST_ROWS and columns
+    if isinstance(ordered, str):  # for few rows, or one class, the training rows speak
+        can_tell = len(present) > 1 and len(kept) >= FEWEST_ROWS and columns
         ordered = is_log(rows) if can_tell else model.ordered
     return replace(rows, view=replace(rows.view, is_ordered=bool(ordered)))
 

@@ -12,8 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec import structs
 
-from fewbits.data.source import InMemory
-from fewbits.data.training import Training
+from fewbits.data.source import InMemory, Source
 from fewbits.data.weights import Evidence
 from fewbits.fitting.joint import Progress, fit_joint
 from fewbits.fitting.request import Request
@@ -26,6 +25,8 @@ from fewbits.model import Model
 from fewbits.search.joint.plan import FUSIONS
 from fewbits.search.joint.sample import FOLDS
 from fewbits.search.settings import Recall
+
+MOST_ROWS = 2**24  # of data in parts, which must all be at hand
 
 _JUDGED_ROWS = 120_000
 _BANK_CELLS = 1_500_000
@@ -50,11 +51,13 @@ class _Candidate(NamedTuple):
 
 
 def fit_stream(
-    rows: Training, request: Request, sending: Sending, progress: Progress | None = None
+    source: Source, request: Request, sending: Sending, progress: Progress | None = None
 ) -> Model:
-    """`rows` are seen as a log. The request's `dropout` is that of messages, not of rows."""
+    """The source is seen as a log. The request's `dropout` is that of messages, not of rows."""
     report, settings = progress or (lambda stage, done: None), request.settings
-    evidence = Evidence.of(InMemory(rows), rows)
+    if not isinstance(source, InMemory):
+        raise ValueError(f"a stream is fitted in memory, to at most {MOST_ROWS:,} rows")
+    evidence = Evidence.of(source, rows := source.training)
     layout, plan = request.planned(rows, evidence)
     whole = Log.of(rows, evidence.factors, settings.seed)
     log, categorical = whole.some(_JUDGED_ROWS), request.categorical_in(rows)
