@@ -7,7 +7,7 @@ from msgspec import structs
 
 from fewbits.arrays import class_masses
 from fewbits.fitting.stream.memories import Memories
-from fewbits.fitting.stream.trials import Arrival, Judge, Trial
+from fewbits.fitting.stream.trials import Arrival, Design, Judge, Trial
 from fewbits.fitting.tables import fusion_of
 from fewbits.model import Calibration, Fusion, Model, Stream, Table, silenced
 from fewbits.model.fusion import MAX_SCORE
@@ -18,9 +18,14 @@ _SLOPES = 2.0 ** np.arange(-7, 1.5, 0.5)
 _CALIBRATED_ROWS = 20_000
 
 
-def stream_model(fitted: Model, memories: Memories, trial: Trial, judge: Judge) -> Model:
-    """`fitted` is the joint search's, under these `memories`. Its fusion stays if it still fits."""
-    design, centre = trial.design, trial.centre
+def stream_model(
+    fitted: Model, memories: Memories, trial: Trial, design: Design, judge: Judge
+) -> Model:
+    """`fitted` is the joint search's, under these `memories`. Its fusion stays if it still fits.
+
+    `design` is the trial's, on every row.
+    """
+    centre = trial.centre
     rows, sensors = design.log.rows, []
     for j, sensor in enumerate(fitted.sensors):
         quantizer = design.quantizers.get(j) or silenced(sensor.quantizer)
@@ -49,7 +54,9 @@ def stream_model(fitted: Model, memories: Memories, trial: Trial, judge: Judge) 
             rule = replace(rule, weights=weights)
         tables = fusion_of(rule, list(design.codes)).tables
         fusion = Fusion(tuple(Table.of(t.axes, np.rint(t.array * _GRID) / _GRID) for t in tables))
-        calibration = _calibration(arrival, trial) if centre.switch else Calibration()
+        calibration = (
+            _calibration(judge.arrival(trial.design), trial) if centre.switch else Calibration()
+        )
     return structs.replace(
         fitted,
         kind="stream",

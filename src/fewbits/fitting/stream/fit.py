@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import structs
 
 from fewbits.data.source import InMemory, Source
 from fewbits.data.weights import Evidence
@@ -28,7 +27,7 @@ from fewbits.search.settings import Recall
 
 MOST_ROWS = 2**24  # of data in parts, which must all be at hand
 
-_JUDGED_ROWS = 120_000
+_JUDGED_ROWS = 60_000
 _BANK_CELLS = 1_500_000
 _FEWEST_BANK_ROWS = 3000
 
@@ -96,7 +95,8 @@ def fit_stream(
 
     report("settling each sensor's memory", 0.9)
     best = search.settled(best)
-    model = stream_model(best.fitted, best.memories, search.on_every_row(best.trial), judge)
+    design = search.on_every_row(best.trial)
+    model = stream_model(best.fitted, best.memories, best.trial, design, judge)
     report("done", 1.0)
     return model
 
@@ -129,7 +129,7 @@ class _Search:
             yield chosen, 0.0
 
     def candidate(self, memories: Memories, price: float = 0.0) -> _Candidate:
-        seen = self.whole.seen(memories)
+        seen = (self.log if memories else self.whole).seen(memories)
         surcharges = {n: price * crossings(seen.column(n)) for n in seen.frame.names if price}
         fitted = fit_joint(InMemory(seen), replace(self.request, surcharges=surcharges)).model
         used = {j: sensor.quantizer for j, sensor in enumerate(fitted.sensors) if sensor.levels > 1}
@@ -168,38 +168,30 @@ class _Search:
         return is_better(trial.errors, self.log.blind_errors, self.log)
 
     def settled(self, candidate: _Candidate) -> _Candidate:
-        """Each sensor forgets, if that is no worse; or else tries a shorter and a longer mean."""
+        """Each sensor forgets, if that is no worse and the budget allows."""
         trial = candidate.trial
         if not trial.design.memories:
             return candidate
         best = self.judge.tried(trial.design, trial._replace(tuning=trial.tuning._replace(trees=0)))
         for sensor, quantizer in trial.design.quantizers.items():
-            own = {n: m for n, m in best.design.memories.items() if n in quantizer.columns}
-            for memories in _nearby(own):
-                if self._fits(design := best.design.remembering(sensor, memories)):
-                    other = self.judge.tried(design, best)
-                    if other.beats(best) or (
-                        not memories and other.errors.sum() <= best.errors.sum()
-                    ):
-                        best = other
-                        break
+            remembers = not best.design.memories.keys().isdisjoint(quantizer.columns)
+            if remembers and self._fits(design := best.design.remembering(sensor, {})):
+                best = min(self.judge.tried(design, best), best, key=lambda own: own.errors.sum())
         if best.design is trial.design:
             return candidate
         return candidate._replace(trial=self.judge.tried(best.design))
 
-    def on_every_row(self, trial: Trial) -> Trial:
+    def on_every_row(self, trial: Trial) -> Design:
         """A long log was judged on some of its rows, and the budget holds for all of them."""
-        if self.whole is self.log:
-            return trial
         design = trial.design
-        trial = trial._replace(
-            design=Design.of(self.whole, design.quantizers, design.memories, design.heartbeat)
-        )
-        if self._fits(trial.design):
-            return trial
-        path = quieter(self.judge, trial, self.blanks, slows=self._chooses_heartbeat(design))
+        if self.whole is not self.log:
+            design = Design.of(self.whole, design.quantizers, design.memories, design.heartbeat)
+        if self._fits(design):
+            return design
+        slows = self._chooses_heartbeat(design)
+        path = quieter(self.judge, trial._replace(design=design), self.blanks, slows=slows)
         quiet = (step.design for steps in path for step in steps if self._fits(step.design))
-        return trial._replace(design=next(quiet, Design.of(self.whole, {}, {}, None)))
+        return next(quiet, Design.of(self.whole, {}, {}, None))
 
     def _fits(self, design: Design) -> bool:
         return self.sending.messages is None or design.messages <= self.sending.messages
@@ -208,14 +200,6 @@ class _Search:
         return self.sending.heartbeat == "auto" and any(
             self.judge.dropouts[j] for j in design.codes
         )
-
-
-def _nearby(memories: Memories) -> Iterator[Memories]:
-    if memories:
-        yield {}
-    for step in (-1, 1):
-        if memories and all(0 < own.mean + step <= 8 for own in memories.values()):
-            yield {n: structs.replace(m, mean=m.mean + step) for n, m in memories.items()}
 
 
 def _rounded_up(number: float) -> float:

@@ -49,6 +49,7 @@ class Log:
         skipped = chosen - np.arange(len(chosen))
         rows = taken(self.rows.subset(chosen))
         shares = self.rows.totals * len(chosen) / len(self) / np.maximum(rows.totals, 1e-300)
+        rows = replace(rows, class_weights=rows.class_weights * shares)
         return Log(
             rows, _numbered(self.stretches[chosen] + skipped), self.factors * shares, self.seed
         )
