@@ -113,3 +113,25 @@ def test_one_model_gives_one_decision(seed, fewbits):
             assert any(name in str(error) for name in hard), (route, error)
         else:
             assert found == decided.rows(), route
+
+
+@pytest.mark.parametrize(
+    ("cells", "flags", "is_refused"),
+    [
+        (["08:00", "09:30", "17:00"], "", True),
+        (["01/13/2024", "02/14/2024", "03/15/2024"], "--categorical x", True),
+        (["2024-01-13", "2024-02-14", "2024-03-15"], "--categorical x", False),
+        (["0x1F", "0x2A", "0x03"], "", False),
+        (["500", '"1,700"', '"2,200"'], "--categorical x", False),
+    ],
+)
+def test_categories_that_an_import_gives_another_type(cells, flags, is_refused, fewbits):
+    rows = [f"{cell},{label}" for cell, label in zip(cells, "aba", strict=True)]
+    Path(DATA).write_text("\n".join(["x,y", *rows * 50, ""]))
+    assert fewbits(f"fit {DATA} --target y --bits 1 -o m.json {flags}").status == 0
+    assert fewbits(f"predict m.json {DATA}").out.split()[1:4] == [*"aba"]
+    if is_refused:
+        with pytest.raises(duckdb.Error, match="column 'x' needs to be text"):
+            in_duckdb(load("m.json"), ",")
+    else:
+        assert [row[0] for row in in_duckdb(load("m.json"), ",")[:3]] == [*"aba"]

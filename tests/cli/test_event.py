@@ -60,3 +60,9 @@ def test_a_stray_label_is_named_with_its_row(fewbits, last, command, status):
     done = fewbits(f"{command} d.csv --target y -o m.json")
     assert (done.status, done.err.count("\n")) == (status, 1)
     assert f"{last.split(',')[1]!r} has only 1 row of 3,001, first at d.csv, row 3002" in done.err
+
+
+def test_a_slip_that_was_copied_down_is_still_a_stray(fewbits):
+    write("d.csv", "bad", "good")
+    Path("d.csv").write_text(Path("d.csv").read_text() + "0.5,god\n" * 12)
+    assert "'god' has only 12 rows of 3,012" in fewbits("bin d.csv --target y").err

@@ -12,8 +12,8 @@ from fewbits.data import order
 from fewbits.data.checking import check_training
 
 
-def is_log(X, y):
-    return order.is_log(check_training(X, y, None, None))
+def is_log(X, y, groups=None):
+    return order.is_log(check_training(X, y, None, None, groups))
 
 
 def people(rows, seed=0):
@@ -106,7 +106,7 @@ def test_a_log_is_noticed_whatever_else_it_holds(extra, rows):
     assert not is_log(table.iloc[mixed], y[mixed])
 
 
-def test_a_log_with_gaps_in_every_column_is_noticed():
+def test_a_log_with_gaps_in_every_column_is_is_log():
     X, y = drifting(4000)
     assert is_log(np.where(np.random.default_rng(0).random(X.shape) < 0.3, np.nan, X), y)
 
@@ -128,3 +128,39 @@ def test_ordinary_rows_are_cleared_by_their_labels_alone(monkeypatch):
     monkeypatch.setattr(type(rows), "column", None)
     monkeypatch.setattr(type(rows), "hashes", None)
     assert not order.is_log(rows)
+
+
+def wandering(seed=0, rows=6000):
+    rng = np.random.default_rng(seed)
+    y = np.cumsum(rng.random(rows) < 1 / 300) % 2
+    seen = y[:, None] * [1.6, 1.2] + rng.normal(size=(rows, 2))
+    return np.column_stack([seen, rng.normal(size=(rows, 4)).cumsum(axis=0)]), y
+
+
+@pytest.mark.parametrize("hold", [8, 10, 50])
+def test_slow_channels_that_are_held_or_read_now_and_then_make_a_log(hold):
+    X, y = wandering()
+    X[:, 2:] = X[np.arange(len(y)) // hold * hold, 2:]
+    assert is_log(X, y)
+    X[np.arange(len(y)) % hold > 0, 2:] = np.nan
+    assert is_log(X, y)
+    assert not any([*JointClassifier(6).fit(X, y).bits_.values()][2:])
+
+
+def test_noisy_labels_and_devices_that_take_turns_hide_no_log():
+    X, y = wandering()
+    assert is_log(X, y ^ (np.random.default_rng(1).random(len(y)) < 0.3))
+    turns = np.arange(len(y)).reshape(2, -1).T.ravel()
+    assert is_log(X[turns], y[turns], np.arange(len(y)) % 2)
+
+
+@pytest.mark.parametrize("by_label", [False, True])
+@pytest.mark.parametrize("moved", [1, 5, 2000])
+def test_rows_that_are_nearly_sorted_are_no_log(by_label, moved):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 3))
+    X[:, 2] += X[:, 0]
+    y = (2 * X[:, 0] + X[:, 1] + rng.logistic(size=4000) > 0) * 1
+    halves = np.split(np.arange(4000), [4000 - moved])
+    order = np.concatenate([own[np.lexsort((X[own, 0], y[own] * by_label))] for own in halves])
+    assert not is_log(X[order], y[order])

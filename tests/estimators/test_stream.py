@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 
-from fewbits import JointClassifier, StreamClassifier
+from fewbits import JointClassifier, StreamClassifier, evaluate, load
 
 FIRST = 6000
 
@@ -79,6 +79,8 @@ def test_a_budget_that_cannot_be_met_gives_one_that_can(limit, heartbeat):
     least = float(re.search(r"[\d.e-]+$", str(refusal.value))[0])
     assert least >= (0.05 if heartbeat else 1 / FIRST)
     assert 0 < clone(asked).set_params(messages=least).fit(X, y).messages_ <= least
+    with pytest.raises(ValueError, match="cannot be met"):
+        clone(asked).set_params(messages=least / 3).fit(X, y)
 
 
 def test_a_heartbeat_mends_lost_messages_within_the_budget():
@@ -170,3 +172,17 @@ def test_dask_is_fitted_in_memory_and_not_predicted_lazily():
     assert fitted.model_ == StreamClassifier(2).fit(rows[["a", "b"]], rows.y).model_
     with pytest.raises(TypeError, match="in order"):
         fitted.predict(lazy)
+
+
+def test_a_saved_model_finds_the_groups_in_a_frame(fewbits):
+    X, y = log(10, rows=3000)
+    turns = np.arange(3000).reshape(3, -1).T.ravel()
+    rows = pd.DataFrame(X[turns], columns=["a", "b"]).assign(dev=[*"pqr"] * 1000, y=y[turns])
+    rows.to_csv("d.csv", index=False)
+    assert fewbits("fit d.csv --target y --stream --groups dev -o m.json").status == 0
+    model, rows = load("m.json"), pd.read_csv("d.csv")
+    decided = model.predict(rows)
+    assert fewbits("predict m.json d.csv").out.split()[1:] == list(map(str, decided))
+    assert (decided != model.predict(rows[["a", "b"]])).any()
+    assert np.array_equal(model.decision_function(rows) > 0, decided)
+    assert evaluate(model, rows, rows.y).error == pytest.approx(np.mean(decided != rows.y))

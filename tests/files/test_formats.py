@@ -226,6 +226,11 @@ def test_a_first_row_of_missing_readings_is_a_row(read):
         read("k,a,b,y\nA,n.d.,n.d.,1" + rows)
 
 
+def test_a_first_row_of_faults_is_not_taken_for_units(read):
+    with pytest.raises(ValueError, match="row 2: column 'a' should hold numbers"):
+        read("a,b,y\nERR,ERR,ok\n1,2,no\n3,4,yes\n")
+
+
 def test_a_quote_inside_a_cell_is_text(read):
     assert read('x,y\n5" pipe,0\nrod,1\n6" pipe,0\n')["x"] == ['5" pipe', "rod", '6" pipe']
 

@@ -97,6 +97,7 @@ def test_a_missing_code_matches_by_value(read):
         ("x", ["2024-01-31", "2024-02-01"] * 2, "categorical"),
         ("x", ["31.01.2024", "01.02.2024"] * 2, "categorical"),
         ("x", ["05-Jan-2024", "7 March 24", "Feb 3, 2024"] * 2, "categorical"),
+        ("x", [f"user{i // 8}@example.org" for i in range(400)], "categorical"),
         ("customer_no", range(5000, 5200), "numeric"),
         ("CUSTOMERID", [i for i in range(400) if i % 4], "numeric"),
         ("customer_id", range(30), "numeric"),

@@ -143,6 +143,7 @@ def evaluate(
         whole_number("draws", draws, 1, 10**8),
         seed_of(random_state),
     )
+    groups = model.groups_in(X, groups)
     codes = model.transform(X, groups)
     if not len(codes):
         raise ValueError("X has no rows to evaluate on")

@@ -11,6 +11,9 @@ MOST_CATEGORIES = 1000  # unless the user says that the column is categorical
 _FEWEST_IDENTIFIERS = 20  # fewer distinct values than this say nothing either way
 _TIES = 50  # that readings so crowded would have, where an identifier has none
 _NAME = re.compile(r"(?i:(.*[\W_])?id|index|row|unnamed: \d+)|.*[a-z](Id|ID)")
+_PERSONAL = re.compile(
+    r"\s*([^@\s]+@[^@\s]+\.\w+|[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12})\s*", re.IGNORECASE
+)
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = re.compile(
     r"\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d"
@@ -27,7 +30,8 @@ def why_not_categories(values: Collection[str], rows: float) -> str | None:
     count = len(values)
     if count > MOST_CATEGORIES:
         return f"looks like an identifier, with over {MOST_CATEGORIES:,} different values"
-    if count >= _FEWEST_IDENTIFIERS and 2 * count > rows:
+    # However often they recur, e-mail addresses and UUIDs name someone.
+    if count >= _FEWEST_IDENTIFIERS and (2 * count > rows or _are_personal(values)):
         return f"looks like an identifier, with {count:,} different values"
     return None
 
@@ -38,3 +42,7 @@ def numbers_the_rows(name: str, rows: float, low: float, high: float) -> bool:
     if not _FEWEST_IDENTIFIERS <= rows <= span:
         return False
     return rows**2 / (2 * span) >= _TIES or bool(_NAME.fullmatch(name))
+
+
+def _are_personal(values: Collection[str]) -> bool:
+    return 2 * sum(bool(_PERSONAL.fullmatch(value)) for value in values) > len(values)

@@ -5,6 +5,8 @@ neighbours alike too, but only through its keys. So those are found first, and r
 only with neighbours that share them.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fewbits.arrays import Array, Flags, Floats, Ints, class_counts, summed
@@ -17,8 +19,15 @@ FEWEST_ROWS = 200
 _MOST_CELLS = 400_000  # that are looked at
 _WINDOWS = 8
 _ALIKE = 0.2  # a correlation between neighbours that is worth heeding
+_LASTING = 0.05  # the same for the class, whose labels may be noisy, where no key explains it
+_ASTRAY = 0.03  # of a key's steps, that may go the wrong way where rows were moved or added
 _SURE = 5.0  # standard errors, so that luck never makes a log
 _CHUNK, _CHUNKS = 32, 16  # most rows, and fewest to a run: so that a key hardly changes in one
+
+
+class _Column(NamedTuple):
+    numbers: Floats
+    is_text: bool
 
 
 def holds_a_log(source: Source, rows: Training) -> bool:
@@ -31,6 +40,8 @@ def holds_a_log(source: Source, rows: Training) -> bool:
 
 
 def is_log(rows: Training) -> bool:
+    if rows.groups is not None:  # which may take turns
+        rows = rows.subset(np.argsort(rows.groups, kind="stable"))
     count, labels, size = len(rows.labels), rows.labels, _rows_to_look_at(rows)
     turns = int(np.count_nonzero(labels[1:] != labels[:-1]))
     if count < FEWEST_ROWS or not _persists(turns, class_counts(labels, len(rows.classes))):
@@ -43,14 +54,20 @@ def is_log(rows: Training) -> bool:
     if len(rows.labels) < FEWEST_ROWS:
         return False
     columns = [_as_numbers(rows.column(name)) for name in rows.frame.names]
-    strata, columns, is_chunked = _unsorted(rows.labels, columns)
-    classes = [rows.labels == k for k in np.unique(rows.labels)]
+    strata, columns, is_chunked = _unsorted(rows, columns)
+    classes = np.array([rows.labels == k for k in np.unique(rows.labels)], float)
     changes = _starts(rows.labels) & ~_starts(strata)
-    if (is_chunked or changes.any()) and not _are_alike(np.array(classes, float), strata):
+    least = _ALIKE if strata[-1] else _LASTING
+    if (is_chunked or changes.any()) and not _are_alike(classes, strata, least):
         return False
-    cells = np.unique(strata * 256 + rows.labels, return_inverse=True)[1]
-    ranks = (np.unique(column, return_inverse=True)[1] for column in columns)
-    return any(_are_alike(own[None].astype(float), cells) for own in ranks)
+    cells = strata * 256 + rows.labels
+
+    def is_alike(column: Floats) -> bool:
+        held = ~np.isnan(column)  # as a slow channel may be read only now and then
+        ranks, own = (np.unique(a[held], return_inverse=True)[1] for a in (column, cells))
+        return len(ranks) > 1 and _are_alike(ranks[None].astype(float), own, _ALIKE)
+
+    return any(is_alike(column.numbers) for column in columns)
 
 
 def _rows_to_look_at(rows: Training) -> int:
@@ -60,38 +77,49 @@ def _rows_to_look_at(rows: Training) -> int:
 def _persists(changes: int, class_rows: Ints) -> bool:
     """Whether neighbours share a class more often than chance has it. Most data stops here."""
     shares = class_rows / class_rows.sum()
-    return bool(changes / class_rows.sum() < (1 - _ALIKE) * (1 - shares @ shares))
+    least = max(_LASTING, min(_SURE / np.sqrt(class_rows.sum()), _ALIKE))
+    return bool(changes / class_rows.sum() < (1 - least) * (1 - shares @ shares))
 
 
-def _unsorted(labels: Ints, columns: list[Floats]) -> tuple[Ints, list[Floats], bool]:
-    """Runs of rows that share every key, and the columns that are neither keys nor clocks.
+def _unsorted(rows: Training, columns: list[_Column]) -> tuple[Ints, list[_Column], bool]:
+    """Runs of rows that share a group and all keys, and the columns that are no keys or clocks.
 
     A key with few ties leaves short chunks of rows instead, which the last value tells.
     """
-    starts = np.arange(len(labels)) == 0
+    labels, classes = rows.labels, _Column(rows.labels.astype(float), True)
+    starts = np.arange(len(labels)) == 0 if rows.groups is None else _starts(rows.groups)
     while True:
         strata = np.cumsum(starts) - 1
-        keys = (c for c in (labels.astype(float), *columns) if _is_key(c, strata, starts))
+        tried = ((c, astray) for astray in (0, _ASTRAY) for c in (classes, *columns))
+        keys = (column for column, astray in tried if _is_key(column, strata, starts, astray))
         if (key := next(keys, None)) is None:
             return strata, columns, False
         columns = [column for column in columns if column is not key]
-        if _is_clock(key, starts):
+        if _is_clock(key.numbers, starts):
             continue
-        if 4 * np.count_nonzero(starts | _starts(key)) > len(labels):
-            chunk = np.clip(len(labels) // (_CHUNKS * (strata[-1] + 1)), 1, _CHUNK)
-            others = [column for column in columns if not _is_key(column, strata, starts)]
-            return np.cumsum(starts | (np.arange(len(labels)) % chunk == 0)) - 1, others, True
-        starts |= _starts(key)
+        if 4 * np.count_nonzero(starts | _starts(key.numbers)) <= len(labels):
+            starts |= _starts(key.numbers)
+            continue
+        others = [column for column in columns if not _is_key(column, strata, starts, _ASTRAY)]
+        signs = np.sign(np.diff(key.numbers))
+        starts[1:] |= signs * np.nansum(signs) < 0  # where the sorting begins anew
+        chunk = np.clip(len(labels) // (_CHUNKS * starts.sum()), 1, _CHUNK)
+        return np.cumsum(starts | (np.arange(len(labels)) % chunk == 0)) - 1, others, True
 
 
-def _is_key(column: Floats, strata: Ints, starts: Flags) -> bool:
-    """Whether it changes within strata, and only one way, or never comes back to a value."""
-    steps = np.diff(column)[~starts[1:]]
+def _is_key(column: _Column, strata: Ints, starts: Flags, astray: float) -> bool:
+    """Whether it changes within strata, and nearly always one way.
+
+    Text has no known order, so it is enough that it never comes back to a value.
+    """
+    steps = np.diff(column.numbers)[~starts[1:]]
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    if not (rises and falls) or 8 * (rises + falls) > len(column):
-        return bool(rises) != bool(falls)
-    runs = starts | _starts(column)
-    return len({*zip(strata[runs], column[runs], strict=True)}) == int(runs.sum())
+    if min(rises, falls) <= astray * (rises + falls):
+        return bool(rises + falls)
+    if not column.is_text or 8 * (rises + falls) > len(strata):
+        return False
+    runs = starts | _starts(column.numbers)
+    return len({*zip(strata[runs], column.numbers[runs], strict=True)}) == int(runs.sum())
 
 
 def _is_clock(column: Floats, starts: Flags) -> bool:
@@ -100,13 +128,13 @@ def _is_clock(column: Floats, starts: Flags) -> bool:
     return bool(usual > 0 and np.mean(np.abs(steps - usual) <= usual / 10) > 0.5)
 
 
-def _are_alike(series: Floats, cells: Ints) -> bool:
+def _are_alike(series: Floats, cells: Ints, least: float) -> bool:
     """Whether neighbours in one cell lie on the same side of that cell's mean."""
     left = np.array([own - (summed(cells, own) / summed(cells, None))[cells] for own in series])
     is_pair = cells[1:] == cells[:-1]
     products = (left[:, 1:] * left[:, :-1]).sum(axis=0)[is_pair]
     squares = (left[:, 1:] ** 2 + left[:, :-1] ** 2).sum(axis=0)[is_pair].sum() / 2
-    return bool(products.sum() > max(_ALIKE * squares, _SURE * np.linalg.norm(products), 1e-9))
+    return bool(products.sum() > max(least * squares, _SURE * np.linalg.norm(products), 1e-9))
 
 
 def _starts(values: Array) -> Flags:
@@ -117,8 +145,8 @@ def _starts(values: Array) -> Flags:
     return np.append(True, differs)
 
 
-def _as_numbers(column: Array | Categories) -> Floats:
+def _as_numbers(column: Array | Categories) -> _Column:
     """Infinities are kept finite, so that steps between them are numbers."""
     if isinstance(column, Categories):
-        return np.where(column.indices < 0, np.nan, column.indices)
-    return np.asarray(np.clip(column.astype(np.float64), -1e300, 1e300))
+        return _Column(np.where(column.indices < 0, np.nan, column.indices), True)
+    return _Column(np.clip(column.astype(np.float64), -1e300, 1e300), False)

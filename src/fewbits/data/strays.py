@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from fewbits.model import Value
 
-_MOST_ROWS = 4
+_MOST_ROWS = (4, 20)  # in a small table and a large one, where that is a row in a hundred
 _RARER = 10  # times, than the second commonest class
 
 
@@ -22,7 +22,8 @@ def check_strays(
     """
     if len(rows) < 3:
         return
-    most = min(_MOST_ROWS, sorted(rows.values())[-2] / _RARER)
+    few, many = _MOST_ROWS
+    most = min(max(sum(rows.values()) / 100, few), many, sorted(rows.values())[-2] / _RARER)
     if strays := [label for label, count in rows.items() if count <= most]:
         label = min(strays, key=rows.__getitem__)
         count = f"{rows[label]:g} row{'' if rows[label] == 1 else 's'}"

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from sklearn.base import ClassifierMixin, TransformerMixin
+from sklearn.metrics import accuracy_score
 
 from fewbits.arrays import Array, Floats, Ints
 from fewbits.checks import real_number, seed_of, whole_number
@@ -130,6 +131,10 @@ class StreamClassifier(ClassifierMixin, TransformerMixin, ModelEstimator):
     def decision_function(self, X: Any, groups: Any = None) -> Floats:
         """The centre's score, positive for the second class; with more classes, a score each."""
         return self._model().decision_function(self._rows(X), groups)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> float:
+        """The share of the rows that are decided rightly."""
+        return float(accuracy_score(y, self.predict(X, groups), sample_weight=sample_weight))
 
     def fit_transform(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Ints:
         return self.fit(X, y, sample_weight, groups).transform(X, groups)

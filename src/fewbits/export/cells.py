@@ -5,6 +5,7 @@ what Python would make of a cell, it fails.
 """
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import NamedTuple, TypeAlias
@@ -28,6 +29,9 @@ _CURRENCIES = [(sign, "$") for sign in "€£¥₹"]
 _SPACES = [("\u00a0", " "), ("\u202f", " ")]
 _MARKS = {".": [(" ", ",")], ",": [(".", " "), (",", "."), (" ", ",")]}
 _UNDRESSED = [(",", ""), ("%", "e-2"), ("(", "-"), (")", "")]
+
+_TIMELIKE = re.compile(r"\d\d?:\d\d|\d{1,4}[-/.]\d\d?[-/.]\d")
+_AS_PRINTED = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?|\d\d:\d\d:\d\d")
 
 
 class Reading(NamedTuple):
@@ -102,6 +106,7 @@ class _Text(_Column):
             *self.matches(text, written),
             *self.matches(self.bare, unblanked),
             *self.matches(self.word, folded),
+            *self._reprinted(),
         ]
         stages: tuple[dict[str, Sql], ...] = (
             {self.text: dialect.printed.format(self.cell)},
@@ -113,6 +118,14 @@ class _Text(_Column):
             },
         )
         return Reading(stages, case(branches, quantizer.unseen))
+
+    def _reprinted(self) -> list[Branch]:
+        """An import may take categories for dates or times, and then print them another way."""
+        texts = (str(category).strip() for category in self.meaning.quantizer.categories)
+        if not any(_TIMELIKE.match(text) and not _AS_PRINTED.fullmatch(text) for text in texts):
+            return []
+        test = f"{self.text} LIKE '____-__-__%' OR {self.text} LIKE '__:__:__%'"
+        return [(test, self.refusal("needs to be text, not a date or a time as in", self.text))]
 
     def _typed(self) -> list[Branch]:
         """Each database prints a fraction in its own way, so numbers are matched by value."""

@@ -91,14 +91,16 @@ def rows_above_data(source: str, header: HeaderRow, rows: TextRows, reading: Rea
     first, *below = rows[header.row :] or [[]]
     if not header.row or any(map(_STARTS_A_NUMBER.match, first)):
         return header.row
-    missing, units, dashes = missing_words(reading.missing), 0, 0
+    missing, units, dashes = missing_words(reading.missing), list[str](), 0
     for j, cell in enumerate(first):
         cells = cells_of(below, j)
-        if _holds_numbers(cells):
-            units, dashes = units + (folded(cell) not in missing), dashes + (cell.strip() == "-")
+        if 2 * sum(bool(_NUMBER.fullmatch(own)) for own in cells) > len(cells):
+            units += [cell.strip()] * (folded(cell) not in missing)
+            dashes += cell.strip() == "-"
         elif folded(cell) not in missing and cell in cells:  # a value, so this is a row of data
             return header.row
-    if units and units + dashes > 1:
+    is_fault = len({*units}) == 1 and re.fullmatch(r"[a-zA-Z_ ]{3,}", units[0])  # as ERR, ERR
+    if len(units) + dashes > max(dashes, 1) and not is_fault:
         warn(f"{source}, row {header.row + 1}: skipped as a row of units")
         return header.row + 1
     return header.row
@@ -118,10 +120,6 @@ def extent(row: Sequence[str]) -> int:
 def cells_of(rows: TextRows, j: int) -> list[str]:
     """The cells of one column that are not empty."""
     return [row[j] for row in rows if j < len(row) and row[j]]
-
-
-def _holds_numbers(cells: list[str]) -> bool:
-    return 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) > len(cells)
 
 
 def _recurs(header: HeaderRow, keys: set[str], below: TextRows) -> bool:

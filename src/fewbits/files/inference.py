@@ -17,6 +17,8 @@ from fewbits.model.conventions import Mark
 from fewbits.model.likeness import key, missing_categories, tidy
 from fewbits.model.spelling import TRUTHS, folded
 
+_AS_WRITTEN = re.compile(r"\s*0\d|\D*[1-9]\d{0,2}[.,]\d{3}\D*$")  # 007, and 1,700 in doubt
+
 
 @dataclass(frozen=True)
 class AsNumbers:
@@ -105,7 +107,7 @@ def _as_codes(name: str, census: Census) -> AsCategories | None:
     spellings = defaultdict(set)
     for cell, value in values.items():
         is_too_long = isinstance(value, float) and abs(value) >= 2**53
-        if isinstance(value, str) or is_too_long or re.match(r"\s*0\d", cell):
+        if isinstance(value, str) or is_too_long or _AS_WRITTEN.match(cell):
             return None
         if value is not None:
             spellings[value].add(re.sub(r"[.,]0$", "", tidy(cell)))

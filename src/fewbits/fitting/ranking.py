@@ -121,6 +121,11 @@ def sample_of(
     if rows.is_dependent:
         folds = blocks_of(rows, FOLDS, settings.seed) % FOLDS
         found = column_inflations(rows, (column.ranks for column in columns)).round(3)
+        for j, column in enumerate(columns):  # gaps hide the drift of the readings between them
+            held = np.flatnonzero(column.ranks < column.size - 1)
+            if 1 < len(held) < len(column.ranks):
+                (among,) = column_inflations(rows.subset(held), [column.ranks[held]])
+                found[j] = max(found[j], round(among, 3))
         columns = [c._replace(inflation=own) for c, own in zip(columns, found, strict=True)]
     return make_sample(columns, rows.labels, rows.weights, evidence.units, factors, settings, folds)
 

@@ -13,7 +13,9 @@ _TEXT_SERIES = ("str", "string")  # as pandas and Polars name the type
 def group_column(groups: Any, rows: int) -> Categories:
     """Each row's group, from a column of any type or from one value for all the rows."""
     is_text = str(getattr(groups, "dtype", "")).lower() in _TEXT_SERIES and hasattr(groups, "name")
-    if is_text and hasattr(groups, "to_frame"):  # far quicker than through Python's strings
+    if isinstance(groups, Frame):
+        frame = groups
+    elif is_text and hasattr(groups, "to_frame"):  # far quicker than through Python's strings
         frame = Frame(groups.to_frame())
     else:
         cells = np.array(groups, object) if isinstance(groups, list | tuple) else np.asarray(groups)

@@ -215,6 +215,13 @@ class Model(
         found = frame.match(self.columns, by_name=self.named, needed=self.meanings)
         return found.reading(self._readers)
 
+    def groups_in(self, X: Any, groups: Any) -> Any:
+        """The groups given; or else those of `X`, if it has the column that the fit had."""
+        if groups is not None or self.groups is None or is_lazy(X):
+            return groups
+        frame = Frame.given(X, self.columns)
+        return frame.only([self.groups]) if frame.named and self.groups in frame.names else None
+
     def start(self) -> "Run":
         """A stream model's nodes and centre with nothing in memory, to be fed rows in order."""
         if self.stream is None:
@@ -263,6 +270,7 @@ class Model(
     def decision_function(self, X: Any, groups: Any = None) -> Floats:
         """The discriminant γ, positive for the second class; with more classes, a score each."""
         if self.stream:
+            groups = self.groups_in(X, groups)
             scores = self.fused_scores(self.transform(X, groups), groups)
         elif is_lazy(X):
             names = ["score"] if len(self.classes) == 2 else [f"score_{c}" for c in self.classes]

@@ -32,7 +32,7 @@ class Run:
 
     def readings(self, X: Any, groups: Any = None) -> Frame:
         """What the nodes cut: each column as they remember it."""
-        frame = self.model.frame(_in_memory(X))
+        frame, groups = self.model.frame(_in_memory(X)), self.model.groups_in(X, groups)
         places, missing = self._groups(groups, frame.rows), missing_codes(self.model.conventions)
 
         def remember(memory: Memory, states: Ints, column: Column) -> Floats:
@@ -82,10 +82,12 @@ class Run:
 
     def predict(self, X: Any, groups: Any = None) -> Array:
         """The class decided at each row."""
+        groups = self.model.groups_in(X, groups)
         return self.fuse(self.transform(X, groups), groups)
 
     def predict_proba(self, X: Any, groups: Any = None) -> Floats:
         """Shape (rows, classes)."""
+        groups = self.model.groups_in(X, groups)
         return self.model.calibration.probabilities(self.scores(self.transform(X, groups), groups))
 
     def _groups(self, groups: Any, rows: int) -> Ints:

@@ -1,6 +1,7 @@
 """When two pieces of text mean the same, by rules that C and SQL can follow too."""
 
 import math
+import re
 import string
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -56,6 +57,8 @@ def typed_forms(value: Value) -> set[str]:
     if text in TRUTHS or text in _TRUTHLIKE:
         truth = _TRUTHLIKE.get(text, text)
         return {truth, str(int(TRUTHS[truth])), repr(float(TRUTHS[truth]))}
+    if re.fullmatch("0x[0-9a-f]{1,15}|0b[01]{1,62}", text):
+        text = str(int(text, 0))
     try:
         number = float(text)
     except ValueError:

@@ -56,6 +56,8 @@ def html_report(
     own_event = model.positive
     if positive is not None:
         model = structs.replace(model, event=named_event(model.classes, positive))
+    groups = None if X is None else model.groups_in(X, groups)
+    against_groups = None if against is None else model.groups_in(against, against_groups)
     sample = None if X is None else ReportRows.of(model, X, y, sample_weight, ordered, groups)
     newer = None
     if against is not None:

@@ -112,7 +112,7 @@ class Settings(NamedTuple):
     recalls: tuple[Recall, ...] = (*map(Recall, (0, 2, 3, 4, 6)), Recall(3, 3), Recall(5, 5))
     brief_mean: int = 3  # tried on every column at once, and the centre can remember the rest
     quiet_recalls: tuple[Recall, ...] = _QUIET  # where messages are dear
-    message_prices: tuple[float, ...] = (0.1, 0.4)  # of the whole budget, in χ² a row
+    message_prices: tuple[float, ...] = (0.1, 0.4)  # of the whole budget, in χ² a row and a bit
     switches: tuple[float, ...] = (2.0, 4.0, 8.0, 16.0, 32.0, 64.0)  # from a blip to a long dwell
     heartbeats: tuple[int, ...] = (256, 64, 16, 4)  # a shorter one must show that it helps
 

@@ -28,6 +28,7 @@ from fewbits.search.settings import Recall
 MOST_ROWS = 2**24  # of data in parts, which must all be at hand
 
 _JUDGED_ROWS = 60_000
+_CLOSE = 1.5  # the least budget is found within this factor
 _BANK_CELLS = 1_500_000
 _FEWEST_BANK_ROWS = 3000
 
@@ -77,20 +78,11 @@ def fit_stream(
 
     report("searching the readings as they are", 0.0)
     plain = search.candidate({})
-    best, least = search.within_budget(plain)
-    is_loud = best is not plain
-    for done, (memories, price) in enumerate(search.proposals(plan.budget.total, is_loud), 1):
-        report("searching what nodes may remember", done / 4)
-        rival, _ = search.within_budget(search.candidate(memories, price))
-        if rival is None or not search.is_useful(rival.trial):
-            continue
-        # More memory must win clearly, unless the budget calls for it anyway.
-        is_ahead = best and is_loud and rival.trial.errors.sum() < best.trial.errors.sum()
-        best = rival if best is None or is_ahead or rival.trial.beats(best.trial) else best
-    if best is None:
+    report("searching what nodes may remember", 0.3)
+    if (best := search.best(plain, plan.budget.total)) is None:
         raise TooFewMessages(
             f"messages={sending.messages:g} cannot be met by any design that does better than the "
-            f"commonest class: the least that can is {_rounded_up(least):g}"
+            f"commonest class: the least that can is {search.least(plain, plan.budget.total):g}"
         )
 
     report("settling each sensor's memory", 0.9)
@@ -110,6 +102,29 @@ class _Search:
     judge: Judge
     blanks: Memories
 
+    def best(self, plain: _Candidate, bits: int) -> _Candidate | None:
+        """Of `plain` and its rivals with memory, within the budget."""
+        best, _ = self.within_budget(plain)
+        is_loud = best is not plain
+        for memories, price in self.proposals(bits, is_loud):
+            rival, _ = self.within_budget(self.candidate(memories, price))
+            if rival is None or not self.is_useful(rival.trial):
+                continue
+            # More memory must win clearly, unless the budget calls for it anyway.
+            is_ahead = best and is_loud and rival.trial.errors.sum() < best.trial.errors.sum()
+            best = rival if best is None or is_ahead or rival.trial.beats(best.trial) else best
+        return best
+
+    def least(self, plain: _Candidate, bits: int) -> float:
+        """The least budget that a fit meets, by bisection from this one, which it does not."""
+        low = max(self.sending.messages or 0, 1 / len(self.log))
+        high = _rounded_up(self.within_budget(plain)[1])
+        while high > _CLOSE * low:
+            middle = _rounded_up(math.sqrt(low * high))
+            search = replace(self, sending=self.sending._replace(messages=middle))
+            low, high = (middle, high) if search.best(plain, bits) is None else (low, middle)
+        return high
+
     def proposals(self, bits: int, is_loud: bool) -> Iterator[tuple[Memories, float]]:
         """Memories to fit under, each with the price of a message."""
         settings = self.request.settings
@@ -120,7 +135,7 @@ class _Search:
         bank = Bank.of(self.log.some(most), self.blanks, recalls, settings)
         if is_loud:
             for share in settings.message_prices:
-                price = share / max(self.sending.messages or 0, 1e-9)
+                price = share * self.log.doubt / max(self.sending.messages or 0, 1e-9)
                 yield bank.chosen(bits, price), price
             return
         brief = Recall(settings.brief_mean)

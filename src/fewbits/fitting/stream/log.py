@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import entr
 
 from fewbits.arrays import Array, Floats, Ints, summed
 from fewbits.data.dependence import blocks_of
@@ -61,6 +62,12 @@ class Log:
     @cached_property
     def weights(self) -> Floats:
         return self.rows.weighed(self.factors)
+
+    @property
+    def doubt(self) -> float:
+        """The entropy of the class in bits, up to one: how much there is to gain by messages."""
+        totals = self.rows.totals * self.factors
+        return min(float(entr(totals / totals.sum()).sum() / np.log(2)), 1.0)
 
     @cached_property
     def blind_errors(self) -> Floats:
