@@ -6,6 +6,8 @@ The reader of files and the estimators leave them out by these same rules.
 import re
 from collections.abc import Collection
 
+from fewbits.model.spelling import MISSING, folded
+
 MOST_CATEGORIES = 1000  # unless the user says that the column is categorical
 
 _FEWEST_IDENTIFIERS = 20  # fewer distinct values than this say nothing either way
@@ -45,4 +47,4 @@ def numbers_the_rows(name: str, rows: float, low: float, high: float) -> bool:
 
 
 def _are_personal(values: Collection[str]) -> bool:
-    return 2 * sum(bool(_PERSONAL.fullmatch(value)) for value in values) > len(values)
+    return all(_PERSONAL.fullmatch(value) or folded(value) in MISSING for value in values)
