@@ -161,3 +161,12 @@ def test_negatives_that_are_worth_too_little_are_named():
         asked.fit(X[:, 1:], y, groups=groups)
     with pytest.raises(ValueError, match="it takes 598 in whole groups"):
         asked.fit(X[:800], y[:800], groups=groups[:800])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_groups_that_raise_no_alarm_prove_no_more_than_they_are_worth(seed):
+    rng, groups = np.random.default_rng(seed), np.repeat(np.arange(100), 40)
+    y = (groups % 2).astype(int)
+    X = (12 * y + rng.normal(size=100)[groups] + 0.01 * rng.normal(size=len(y)))[:, None]
+    with pytest.raises(ValueError, match="Give more groups"):
+        JointClassifier(1, false_alarm=0.005).fit(X, y, groups=groups)

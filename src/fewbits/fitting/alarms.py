@@ -92,7 +92,13 @@ def _on_more_rows(finisher: Finisher, network: Network, rate: float) -> Network:
 def _worth_for(finisher: Finisher, ladder: Ladder, held_out: HeldOut) -> HeldOut:
     if not held_out.negatives.is_dependent:
         return held_out
-    return held_out.deflated(_scores(finisher, ladder, held_out.negatives, ladder.aimed.shift))
+    rows, network = held_out.negatives, ladder.network
+    scores = _scores(finisher, ladder, rows, ladder.aimed.shift)
+    if np.ptp(scores):
+        return held_out.deflated(scores)
+    # Equal scores hide how alarms would cluster, but the readings behind them show it.
+    readings = (finisher.cells(network, j).of(rows).astype(np.float64) for j in network.maps)
+    return min(map(held_out.deflated, readings), key=lambda own: own.size, default=held_out)
 
 
 def _loudest_proven(
