@@ -299,3 +299,12 @@ assert main(["predict", model, data, "--scheduler", "unused"]) == 1
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "fewbits[dask]" in done.stderr
+
+
+def test_labels_may_come_from_a_second_reading_of_the_same_files(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(6000, 6)), columns=[*"abcdef"])
+    rows["y"] = (rows.a + rng.normal(size=len(rows)) > 0).astype(int)
+    dd.from_pandas(rows, npartitions=6).to_parquet(tmp_path)
+    X, y = dd.read_parquet(tmp_path).drop(columns="y"), dd.read_parquet(tmp_path, columns=["y"]).y
+    assert Binner().fit(X, y).bits_ == Binner().fit(rows.drop(columns="y"), rows.y).bits_
