@@ -14,15 +14,15 @@ Heartbeat = Annotated[
     ),
 ]
 
-_LONGEST = 2**16 - 1
-
 
 def heartbeat_of(text: str | None) -> int | str | None:
     """As `StreamClassifier` takes it."""
+    from fewbits.model.limits import MAX_HEARTBEAT
+
     if text is None or text in ("auto", "none"):
         return None if text == "none" else "auto"
-    if not (text.isdecimal() and 0 < int(text) <= _LONGEST):
-        raise ValueError(f"--heartbeat takes 1 to {_LONGEST} rows, auto or none, not {text!r}")
+    if not (text.isdecimal() and 0 < int(text) <= MAX_HEARTBEAT):
+        raise ValueError(f"--heartbeat takes 1 to {MAX_HEARTBEAT} rows, auto or none, not {text!r}")
     return int(text)
 
 

@@ -30,6 +30,11 @@ class _Column(NamedTuple):
     is_text: bool
 
 
+def check_ordered(ordered: object) -> None:
+    if not isinstance(ordered, bool | np.bool_) and ordered != "auto":
+        raise ValueError(f'ordered must be True, False or "auto", not {ordered!r}')
+
+
 def holds_a_log(source: Source, rows: Training) -> bool:
     """`rows` are the source's, or a sample. Where that may have lost the signs, it takes a pass."""
     if (found := is_log(rows)) or not isinstance(source, Partitioned):

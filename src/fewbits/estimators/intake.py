@@ -14,7 +14,7 @@ from msgspec import structs
 
 from fewbits.checks import listed
 from fewbits.data.events import EventWarning, evident_event, named_event
-from fewbits.data.order import holds_a_log
+from fewbits.data.order import check_ordered, holds_a_log
 from fewbits.data.source import InMemory, Source, at_hand, source_of
 from fewbits.data.strays import check_strays
 from fewbits.data.suspects import LeakWarning, LeftOutWarning, holds_text, identifiers, leaks
@@ -22,9 +22,9 @@ from fewbits.data.training import Training, value_order
 from fewbits.data.views import View
 from fewbits.data.weights import Evidence
 from fewbits.estimators.tables import columns_text
-from fewbits.fitting.cells import silent_categories
 from fewbits.fitting.layout import sensor_names
 from fewbits.model import (
+    CategoricalQuantizer,
     ColumnQuantizer,
     Conventions,
     Fusion,
@@ -110,8 +110,7 @@ class Intake:
         return list(map(float, self.source.class_totals if is_table else self.source.class_rows))
 
     def _in_order(self, ordered: Any) -> "Intake":
-        if not isinstance(ordered, bool | np.bool_) and ordered != "auto":
-            raise ValueError(f'ordered must be True, False or "auto", not {ordered!r}')
+        check_ordered(ordered)
         if holds_a_log(self.source, self.rows) if isinstance(ordered, str) else ordered:
             return self._seen(replace(self.rows.view, is_ordered=True), self.silent)
         if self.rows.groups is not None and (count := len(np.unique(self.rows.groups))) < FOLDS:
@@ -138,7 +137,9 @@ class Intake:
             message = f"column {name!r} {why}, so it is left out: to use it, name it in"
             warnings.warn(f"{message} categorical or numeric", LeftOutWarning, _TO_THE_USER)
             is_text = holds_text(rows, name)
-            silent[name] = silent_categories(name, True) if is_text else NumericQuantizer(name)
+            silent[name] = (
+                CategoricalQuantizer.silent(name, True) if is_text else NumericQuantizer(name)
+            )
         return self._seen(replace(view, left_out=frozenset(found)), silent)
 
     def _with_every_column(self, model: Model, nodes: int) -> Model:

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, Self
 from sklearn.base import ClassifierMixin, TransformerMixin
 
 from fewbits.arrays import Array, Ints
-from fewbits.checks import seed_of
 from fewbits.data.checking import ClassWeight
 from fewbits.data.source import InMemory
 from fewbits.estimators.base import ModelClassifier
 from fewbits.estimators.intake import Intake
+from fewbits.estimators.requests import shared_request
 from fewbits.fitting.joint import Progress, fit_joint
 from fewbits.fitting.layout import Nodes
 from fewbits.fitting.request import Limit, Request, Target
@@ -18,7 +18,7 @@ from fewbits.jit import interruptible
 from fewbits.model import Value
 from fewbits.search.link import Rates
 from fewbits.search.settings import Settings
-from fewbits.theory import Loss, as_loss
+from fewbits.theory import Loss
 from fewbits.threads import one_blas_thread
 
 
@@ -168,15 +168,4 @@ class JointClassifier(ClassifierMixin, TransformerMixin, ModelClassifier):
 def request_of(asked: JointClassifier) -> Request:
     """A classifier's parameters, as the fit takes them."""
     target = None if asked.false_alarm is None else Target.of(asked.false_alarm, asked.confidence)
-    return Request(
-        asked.bits,
-        asked.levels,
-        as_loss(asked.loss),
-        asked.fusion,
-        asked.categorical,
-        asked.sensors,
-        asked.flip,
-        asked.dropout,
-        target,
-        asked._settings._replace(seed=seed_of(asked.random_state)),
-    )
+    return shared_request(asked, asked.flip, target)

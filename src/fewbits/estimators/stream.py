@@ -7,19 +7,21 @@ from sklearn.base import ClassifierMixin, TransformerMixin
 from sklearn.metrics import accuracy_score
 
 from fewbits.arrays import Array, Floats, Ints
-from fewbits.checks import real_number, seed_of, whole_number
+from fewbits.checks import real_number, whole_number
 from fewbits.data.checking import ClassWeight
 from fewbits.estimators.base import ModelEstimator
 from fewbits.estimators.intake import Intake
+from fewbits.estimators.requests import shared_request
 from fewbits.fitting.joint import Progress
 from fewbits.fitting.layout import Nodes
 from fewbits.fitting.request import Limit, Request
 from fewbits.fitting.stream import MOST_ROWS, Sending, fit_stream
 from fewbits.jit import interruptible
 from fewbits.model import Value
+from fewbits.model.limits import MAX_HEARTBEAT
 from fewbits.search.link import Rates
 from fewbits.search.settings import Settings
-from fewbits.theory import Loss, as_loss
+from fewbits.theory import Loss
 from fewbits.threads import one_blas_thread
 
 if TYPE_CHECKING:
@@ -150,17 +152,5 @@ def stream_request_of(asked: StreamClassifier) -> tuple[Request, Sending]:
     messages = None if asked.messages is None else real_number("messages", asked.messages)
     heartbeat = asked.heartbeat
     if heartbeat not in (None, "auto"):
-        heartbeat = whole_number("heartbeat", heartbeat, 1, 2**16 - 1)
-    request = Request(
-        asked.bits,
-        asked.levels,
-        as_loss(asked.loss),
-        asked.fusion,
-        asked.categorical,
-        asked.sensors,
-        0.0,
-        asked.dropout,
-        None,
-        asked._settings._replace(seed=seed_of(asked.random_state)),
-    )
-    return request, Sending(messages, heartbeat)
+        heartbeat = whole_number("heartbeat", heartbeat, 1, MAX_HEARTBEAT)
+    return shared_request(asked), Sending(messages, heartbeat)

@@ -117,12 +117,7 @@ class CategoryCells:
         )
 
     def silent(self) -> CategoricalQuantizer:
-        return silent_categories(self.name, self.listed.has_text)
-
-
-def silent_categories(name: str, has_text: bool) -> CategoricalQuantizer:
-    """The quantizer of a column of categories that sends nothing."""
-    return CategoricalQuantizer(name, pooled=1.0, text=has_text)
+        return CategoricalQuantizer.silent(self.name, self.listed.has_text)
 
 
 Cells: TypeAlias = NumericCells | CategoryCells

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fewbits.arrays import Array
+from fewbits.arrays import Array, Ints
 from fewbits.model.frames import Categories, Frame
 
 _TEXT_SERIES = ("str", "string")  # as pandas and Polars name the type
@@ -29,6 +29,13 @@ def group_column(groups: Any, rows: int) -> Categories:
     if (found.indices < 0).any():
         raise ValueError(f"groups is missing at row {int(found.indices.argmin())}")
     return found
+
+
+def one_after_another(groups: Array) -> tuple[Ints, Ints]:
+    """The order that joins each group's rows where it began, and a number for each row's group."""
+    _, firsts, which = np.unique(groups, return_index=True, return_inverse=True)
+    order = np.argsort(firsts[which], kind="stable")
+    return order, which[order]
 
 
 def _without_dates(cells: Array) -> Array:

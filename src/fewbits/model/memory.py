@@ -5,7 +5,7 @@ import math
 from msgspec import Struct
 
 from fewbits.model.labels import number_text
-from fewbits.model.limits import require
+from fewbits.model.limits import MAX_HEARTBEAT, require
 
 FRACTION_BITS = 8  # of a count, in a node's state
 MOST_COUNTS = 2**23 - 1
@@ -61,7 +61,9 @@ class Stream(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
 
     def __post_init__(self) -> None:
         require(0 <= self.switch <= MOST_SWITCH and self.switch % 1 == 0, "a switch is invalid")
-        require(self.heartbeat is None or 0 < self.heartbeat < 2**16, "a heartbeat is invalid")
+        require(
+            self.heartbeat is None or 0 < self.heartbeat <= MAX_HEARTBEAT, "a heartbeat is invalid"
+        )
         require(len(self.memory_of) == len(self.memories), "a column has two memories")
 
     @property

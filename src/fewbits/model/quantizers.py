@@ -142,6 +142,11 @@ class CategoricalQuantizer(_Stored, frozen=True, tag="categorical"):
     def columns(self) -> tuple[str, ...]:
         return (self.column,)
 
+    @classmethod
+    def silent(cls, column: str, holds_text: bool) -> "CategoricalQuantizer":
+        """That of a column of categories that sends nothing."""
+        return cls(column, pooled=1.0, text=holds_text)
+
     @cached_property
     def holds_text(self) -> bool:
         return self.text or any(isinstance(category, str) for category in self.categories)
@@ -217,4 +222,4 @@ def silenced(quantizer: Quantizer) -> Quantizer:
 def _silenced_part(part: ColumnQuantizer) -> ColumnQuantizer:
     if isinstance(part, NumericQuantizer):
         return NumericQuantizer(part.column)
-    return CategoricalQuantizer(part.column, pooled=1.0, text=part.holds_text)
+    return CategoricalQuantizer.silent(part.column, part.holds_text)

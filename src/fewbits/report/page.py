@@ -6,6 +6,7 @@ import numpy as np
 from msgspec import structs
 
 from fewbits.data.events import named_event
+from fewbits.data.order import check_ordered
 from fewbits.model import Model, Value
 from fewbits.report import rules
 from fewbits.report.curves import calibration_chart, roc_chart
@@ -49,8 +50,7 @@ def html_report(
         raise ValueError("y, sample_weight, groups and against describe rows, so they need X")
     if against is None and against_groups is not None:
         raise ValueError("against_groups describes the rows of against, so it needs them")
-    if not isinstance(ordered, bool | np.bool_) and ordered != "auto":
-        raise ValueError(f'ordered must be True, False or "auto", not {ordered!r}')
+    check_ordered(ordered)
     if model.stream and not ordered:
         raise ValueError("a stream model takes its rows in time order, so they are not independent")
     own_event = model.positive

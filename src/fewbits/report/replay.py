@@ -10,7 +10,7 @@ import numpy as np
 from fewbits.arrays import Flags, Ints
 from fewbits.model import LOST, Model
 from fewbits.model.fusion import decide
-from fewbits.model.groups import group_column
+from fewbits.model.groups import group_column, one_after_another
 from fewbits.search.link import Link
 
 
@@ -54,9 +54,8 @@ class Replay:
         """Over perfect links. `labels` are indices of classes."""
         rows = len(codes)
         which = np.zeros(rows, np.intp) if groups is None else group_column(groups, rows).indices
-        _, firsts, which = np.unique(which, return_index=True, return_inverse=True)
-        order = np.argsort(firsts[which], kind="stable")
-        which, codes = which[order], codes[order]
+        order, which = one_after_another(which)
+        codes = codes[order]
         sent = model.start().send(codes, which)
         return cls(
             model, order, which, None if labels is None else labels[order], codes, sent, sent

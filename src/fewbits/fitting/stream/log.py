@@ -1,6 +1,6 @@
 """Training rows as a stream meets them: one after another, and afresh in each stretch."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from fewbits.data.dependence import blocks_of
 from fewbits.data.sampling import taken
 from fewbits.data.training import Training
 from fewbits.model import Frame, Memory
+from fewbits.model.groups import one_after_another
 from fewbits.model.running import remembered
 from fewbits.search.joint.sample import FOLDS
 
@@ -30,9 +31,8 @@ class Log:
         """Groups that took turns come one after another."""
         stretches: Ints = np.zeros(len(rows.labels), np.int32)
         if rows.groups is not None:
-            _, firsts, which = np.unique(rows.groups, return_index=True, return_inverse=True)
-            order = np.argsort(firsts[which], kind="stable")
-            rows, stretches = rows.subset(order), _numbered(which[order])
+            order, which = one_after_another(rows.groups)
+            rows, stretches = rows.subset(order), _numbered(which)
         return cls(rows if rows.kept is None else taken(rows), stretches, factors, seed)
 
     def __len__(self) -> int:
@@ -78,13 +78,14 @@ class Log:
     def remembered(self, memory: Memory) -> Floats:
         return remembered(memory, self.rows.numbers(memory.column), self.stretches)
 
+    def frame(self, names: Iterable[str], memories: Mapping[str, Memory]) -> Frame:
+        """These columns, some of them as their nodes remember them."""
+        read = self.rows.frame.read
+        columns = {n: self.remembered(memories[n]) if n in memories else read(n) for n in names}
+        return Frame.of(columns, len(self))
+
     def seen(self, memories: Mapping[str, Memory]) -> Training:
-        """The rows with some columns as their nodes remember them."""
-        frame = self.rows.frame
-        columns = {
-            n: self.remembered(memories[n]) if n in memories else frame.read(n) for n in frame.names
-        }
-        return replace(self.rows, frame=Frame.of(columns, len(self)))
+        return replace(self.rows, frame=self.frame(self.rows.frame.names, memories))
 
     def by_block(self, values: Array) -> Floats:
         return summed(self.blocks, values)

@@ -10,7 +10,7 @@ import numpy as np
 from fewbits.arrays import Bytes, Floats, Ints, distinct, summed
 from fewbits.fitting.stream.log import Log
 from fewbits.fitting.stream.memories import Memories
-from fewbits.model import Frame, Quantizer
+from fewbits.model import Quantizer
 from fewbits.model.filters import centre_filter, held_codes, sent_messages
 from fewbits.model.fusion import decide
 from fewbits.randomness import stream
@@ -228,9 +228,4 @@ class Arrival:
 
 
 def _codes(log: Log, quantizer: Quantizer, memories: Memories) -> Ints:
-    frame = log.rows.frame
-    read = {
-        n: log.remembered(memories[n]) if n in memories else frame.read(n)
-        for n in quantizer.columns
-    }
-    return quantizer.encoder(Frame.of(read, len(log)))(slice(0, len(log)))
+    return quantizer.encoder(log.frame(quantizer.columns, memories))(slice(0, len(log)))
